@@ -1,0 +1,1 @@
+"""The Hydra configuration: one folder per choice."""

@@ -1,0 +1,74 @@
+"""Arrays on disk, by key. Many processes may share the folder, and deleting it loses nothing."""
+
+import hashlib
+import json
+import os
+import uuid
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from platformdirs import user_cache_path
+
+DEFAULT_CAP_GB = 5.0
+
+
+def digest(*parts: object) -> str:
+    """A hash of JSON-like values that is the same in every process."""
+    text = json.dumps(parts, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:32]
+
+
+@cache
+def source_digest(*paths: Path) -> str:
+    """A hash of the Python source in these files and folders."""
+    files = [file for path in paths for file in sorted(path.rglob("*.py")) or [path]]
+    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("GLAUCOLAB_CACHE") or user_cache_path("glaucolab")).absolute()
+
+
+class Shelf:
+    """The cached results of one computation; `identity` is all that they depend on but the key."""
+
+    def __init__(self, kind: str, *identity: object) -> None:
+        self.folder = cache_folder() / "arrays" / f"{kind}-{digest(*identity)}"
+
+    def get(self, key: str) -> np.ndarray | None:
+        path = self.folder / f"{key}.npy"
+        try:
+            array: np.ndarray = np.load(path)
+        except (OSError, ValueError, EOFError):
+            return None
+        with suppress(OSError):
+            os.utime(path)  # `trim_cache` removes what was used longest ago.
+        return array
+
+    def put(self, key: str, array: np.ndarray) -> None:
+        """Store atomically. A full or read-only disk only costs the time to compute it again."""
+        draft = self.folder / f"{uuid.uuid4().hex}.draft.npy"
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            np.save(draft, array, allow_pickle=False)
+            draft.replace(self.folder / f"{key}.npy")
+        except OSError:
+            with suppress(OSError):
+                draft.unlink()
+
+
+def trim_cache() -> None:
+    """Remove the entries used longest ago until the rest fit in `GLAUCOLAB_CACHE_GB`."""
+    room = float(os.environ.get("GLAUCOLAB_CACHE_GB", DEFAULT_CAP_GB)) * 1e9
+    entries = []
+    for path in (cache_folder() / "arrays").glob("*/*.npy"):
+        with suppress(OSError):
+            status = path.stat()
+            entries.append((status.st_mtime, status.st_size, path))
+    for _, size, path in sorted(entries, reverse=True):
+        room -= size
+        if room < 0:
+            with suppress(OSError):
+                path.unlink()

@@ -1,0 +1,28 @@
+"""What a descriptor is given: an image at one size, and what is known about it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Disc:
+    """An optic disc, in pixels of the image that it belongs to."""
+
+    x: float
+    y: float
+    radius: float
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """A framed image, with the channel and the preprocessing through which to look at it."""
+
+    rgb: np.ndarray  # (height, width, 3), uint8
+    mask: np.ndarray | None = None  # (height, width), bool; pixels outside have no influence
+    disc: Disc | None = None
+    channel: str = "rgb"
+    preprocess: str = "none"
+    # What a search's candidates share, such as the Hilbert images. `replace` starts it afresh.
+    memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)

@@ -1,0 +1,36 @@
+"""Threads over the cores that this process may use, at one level at a time."""
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+from joblib import cpu_count
+from tqdm import tqdm
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_thread = threading.local()
+
+
+def cores() -> int:
+    """The cores that the machine, the container, Slurm and a parent joblib pool leave to us."""
+    limits = (os.environ.get(name, "") for name in ("SLURM_CPUS_PER_TASK", "OMP_NUM_THREADS"))
+    return max(1, min([cpu_count(), *(int(limit) for limit in limits if limit.isdigit())]))
+
+
+def parallel_map(
+    function: Callable[[Item], Result], items: Sequence[Item], progress: str | None = None
+) -> list[Result]:
+    """Apply `function` to every item, in order. A call from inside another runs serially.
+
+    `progress` labels a bar, which appears on a terminal once the work has taken a second.
+    """
+    if getattr(_thread, "is_worker", False) or len(items) < 2:
+        return [function(item) for item in items]
+    with ThreadPool(min(cores(), len(items)), lambda: setattr(_thread, "is_worker", True)) as pool:
+        results = pool.imap(function, items)
+        hidden = None if progress else True
+        return list(tqdm(results, progress, len(items), leave=False, delay=1, disable=hidden))
