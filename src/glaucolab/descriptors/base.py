@@ -1,0 +1,88 @@
+"""What a descriptor is: a stateless scikit-learn transformer from frames to rows of features."""
+
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
+
+from glaucolab.errors import UserError
+from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.planes import COLOURS, planes
+from glaucolab.parallel import parallel_map
+
+
+class Descriptor(TransformerMixin, BaseEstimator):
+    """A subclass gives `describe`, and `feature_names` if its features have names.
+
+    It learns nothing from the data, so its output can be cached and shared between folds.
+    """
+
+    uses_channel: bool = True  # False: it always looks at all three colours.
+
+    def describe(self, frame: Frame) -> np.ndarray:
+        """The features of one frame, as a 1-D array."""
+        raise NotImplementedError
+
+    def feature_names(self, channels: Sequence[str]) -> list[str]:
+        """A name for each feature of a frame with these planes. By default they are numbered."""
+        noise = np.random.default_rng(0).integers(256, size=(256, 256, 3), dtype=np.uint8)
+        frame = Frame(noise, channel=channels[0] if len(channels) == 1 else "rgb")
+        return [f"{type(self).__name__.lower()}_{i}" for i in range(len(self.describe(frame)))]
+
+    def fit(self, images: object = None, labels: object = None) -> Self:
+        return self
+
+    def transform(self, images: Iterable[Frame | np.ndarray]) -> np.ndarray:
+        """One float32 row for each frame, RGB array or grey array."""
+        return np.array(parallel_map(self.describe, as_frames(images)), dtype=np.float32)
+
+    def get_feature_names_out(self, channels: Sequence[str] | None = None) -> np.ndarray:
+        """The names of the columns, for frames with these planes: red, green and blue if unset."""
+        return np.array(self.feature_names(COLOURS if channels is None else channels), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+
+class PlaneDescriptor(Descriptor):
+    """A descriptor of one plane at a time; the planes' features stand side by side.
+
+    A subclass gives `describe_plane`, and `plane_feature_names` if its features have names.
+    """
+
+    def describe_plane(self, plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
+        """The features of one plane, which is uint8 or float32 from 0 to 255, as a 1-D array."""
+        raise NotImplementedError
+
+    def plane_feature_names(self) -> list[str]:
+        """A name for each feature of one plane. By default they are numbered."""
+        return super().feature_names(["gray"])
+
+    def describe(self, frame: Frame) -> np.ndarray:
+        return np.concatenate([self.describe_plane(plane, frame.mask) for plane in planes(frame)])
+
+    def feature_names(self, channels: Sequence[str]) -> list[str]:
+        names = self.plane_feature_names()
+        return [f"{channel}_{name}" for channel in channels for name in names]
+
+
+def as_frames(images: Iterable[Frame | np.ndarray]) -> list[Frame]:
+    """Frames as they are; an RGB array as its three colours; a 2-D array as one grey plane."""
+    return [image if isinstance(image, Frame) else _frame_of(image) for image in images]
+
+
+def _frame_of(image: np.ndarray) -> Frame:
+    pixels = np.asarray(image)
+    if pixels.dtype == np.uint8 and pixels.size:
+        if pixels.ndim == 2:
+            return Frame(np.dstack([pixels] * 3), channel="gray")
+        if pixels.shape[2:] == (3,):
+            return Frame(pixels)
+    raise UserError(
+        f"An image is {pixels.dtype} of shape {pixels.shape}. Give a list of uint8 arrays of "
+        "shape (height, width, 3) or (height, width); skimage.util.img_as_ubyte converts the type."
+    )
