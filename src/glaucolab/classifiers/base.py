@@ -1,0 +1,113 @@
+"""What the classifiers share: scikit-learn's interface, input checks and class weights."""
+
+from collections.abc import Sequence
+from copy import copy
+from numbers import Integral, Real
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from glaucolab.classifiers.scores import Candidates
+from glaucolab.errors import UserError
+
+_FLOATS = (np.float64, np.float32)
+
+
+class BinaryClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass gives `_learn` and `_scores`, and `_score_models` if models can share work.
+
+    These take checked arrays, so that a search does not pay for the checks on every candidate.
+    """
+
+    balanced: bool  # Whether the two classes weigh the same, however rare one is.
+    _counts: ClassVar[tuple[str, ...]] = ()  # Parameters that must be whole numbers from 1.
+    _amounts: ClassVar[tuple[str, ...]] = ()  # Parameters that must be above 0.
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        features, labels = validate_data(self, X, y, dtype=_FLOATS, order="C")
+        check_classification_targets(labels)
+        self.classes_, is_positive = np.unique(labels, return_inverse=True)
+        _require_two(len(self.classes_))
+        self._check_parameters()
+        self._learn(features, is_positive.astype(float))
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Scores that are above 0 for the second of `classes_`."""
+        check_is_fitted(self)
+        return self._scores(validate_data(self, X, dtype=_FLOATS, order="C", reset=False))
+
+    def predict_proba(self, X: ArrayLike) -> np.ndarray:
+        """The logistic function of the score, which is not calibrated."""
+        scores = self.decision_function(X)
+        return expit(np.column_stack([-scores, scores]))
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        is_positive = self.decision_function(X) > 0
+        return self.classes_[is_positive.astype(int)]
+
+    def score_candidates(
+        self, candidates: Candidates, X: np.ndarray, y: np.ndarray, X_test: np.ndarray
+    ) -> np.ndarray:
+        """The scores on `X_test` that fitting each candidate to `X` and 0/1 labels would give."""
+        _require_two(len(np.unique(y)))
+        if not (np.isfinite(X).all() and np.isfinite(X_test).all()):
+            raise UserError("The features hold NaN or infinity. Check the descriptor's output.")
+        models = [copy(self).set_params(**candidate) for candidate in candidates]
+        for model in models:
+            model._check_parameters()
+        return np.array(self._score_models(models, X, y.astype(float), X_test))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
+        raise NotImplementedError
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _score_models(
+        self, models: Sequence[Self], X: np.ndarray, y: np.ndarray, X_test: np.ndarray
+    ) -> list[np.ndarray]:
+        for model in models:
+            model._learn(X, y)
+        return [model._scores(X_test) for model in models]
+
+    def _row_weights(self, y: np.ndarray) -> np.ndarray:
+        """Weights with a mean of 1."""
+        share = y.mean() if self.balanced else 0.5
+        return 0.5 / np.where(y, share, 1 - share)
+
+    def _check_parameters(self) -> None:
+        for name in self._counts:
+            value = getattr(self, name)
+            self._require(name, isinstance(value, Integral) and value >= 1, "a whole number from 1")
+        for name in self._amounts:
+            self._require(name, is_amount(getattr(self, name)), "a number above 0")
+
+    def _require(self, name: str, holds: bool, wanted: str) -> None:
+        if not holds:
+            value = getattr(self, name)
+            raise UserError(f"{type(self).__name__} has {name}={value!r}. Make it {wanted}.")
+
+
+def is_amount(value: object) -> bool:
+    """Whether this is a finite number above 0."""
+    return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def _require_two(classes: int) -> None:
+    if classes != 2:
+        raise UserError(
+            f"The training rows hold {classes} class{'es' * (classes != 1)}. "
+            "Only binary classification is supported. Give rows of exactly two classes."
+        )

@@ -1,0 +1,100 @@
+"""Gradient-boosted trees, by XGBoost."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+import xgboost
+
+from glaucolab.classifiers.base import BinaryClassifier
+from glaucolab.classifiers.scaling import moments
+
+
+class XgBoost(BinaryClassifier):
+    """XGBoost on one thread. The parameters are `XGBClassifier`'s, with two additions.
+
+    `max_features` keeps only so many columns, those most correlated with the training labels.
+    `balanced` sets `scale_pos_weight` from the training labels.
+    """
+
+    _counts = ("n_estimators", "max_depth", "max_bin")
+    _amounts = ("learning_rate", "subsample", "colsample_bytree")
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        max_depth: int = 4,
+        learning_rate: float = 0.3,
+        max_bin: int = 16,
+        subsample: float = 1.0,
+        colsample_bytree: float = 0.25,
+        min_child_weight: float = 1.0,
+        reg_lambda: float = 1.0,
+        max_features: int | None = 128,
+        balanced: bool = True,
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.learning_rate = learning_rate
+        self.max_bin = max_bin
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.min_child_weight = min_child_weight
+        self.reg_lambda = reg_lambda
+        self.max_features = max_features
+        self.balanced = balanced
+        self.random_state = random_state
+
+    def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
+        self.columns_, matrix = self._prepare(X, y)
+        # XGBoost's own model format, as an array: it is stored whole, and across versions.
+        self.trees_ = np.frombuffer(self._boost(matrix, y).save_raw(), np.uint8)
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(self.trees_))
+        return _margins(booster, X[:, self.columns_], self.n_estimators)
+
+    def _score_models(
+        self, models: Sequence[Self], X: np.ndarray, y: np.ndarray, X_test: np.ndarray
+    ) -> list[np.ndarray]:
+        """Models that differ only in their number of trees are prefixes of the longest."""
+        families = defaultdict(list)
+        for model in models:
+            families[tuple({**model.get_params(), "n_estimators": None}.values())].append(model)
+        prepared, scores = {}, {}
+        for family in families.values():
+            longest = max(family, key=lambda model: model.n_estimators)
+            binning = longest.max_features, longest.max_bin
+            if binning not in prepared:
+                prepared[binning] = longest._prepare(X, y)
+            columns, matrix = prepared[binning]
+            booster = longest._boost(matrix, y)
+            for model in family:
+                scores[model] = _margins(booster, X_test[:, columns], model.n_estimators)
+        return [scores[model] for model in models]
+
+    def _prepare(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, xgboost.DMatrix]:
+        contrast = X[y == 1].mean(axis=0, dtype=float) - X[y == 0].mean(axis=0, dtype=float)
+        ranking = np.argsort(-np.abs(contrast) / moments(X)[1], kind="stable")
+        columns = np.sort(ranking[: self.max_features])
+        return columns, xgboost.DMatrix(X[:, columns], y, nthread=1)
+
+    def _boost(self, matrix: xgboost.DMatrix, y: np.ndarray) -> xgboost.Booster:
+        settings = self.get_params()
+        rounds = settings.pop("n_estimators")
+        del settings["max_features"], settings["balanced"]
+        if self.balanced:
+            settings["scale_pos_weight"] = (1 - y.mean()) / y.mean()
+        booster = xgboost.Booster(
+            {**settings, "objective": "binary:logistic", "nthread": 1}, [matrix]
+        )
+        for round_ in range(rounds):
+            booster.update(matrix, round_)
+        return booster
+
+
+def _margins(booster: xgboost.Booster, X: np.ndarray, trees: int) -> np.ndarray:
+    margins = booster.inplace_predict(X, iteration_range=(0, trees), predict_type="margin")
+    return np.asarray(margins, dtype=float)

@@ -1,0 +1,50 @@
+"""Scores of any scikit-learn classifier, on one convention: above 0 means glaucoma."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import clone
+
+Candidates = Sequence[Mapping[str, Any]]
+
+_SUREST = 1e-6  # Keeps the logit of a probability of 0 or 1 finite.
+
+
+def decision_scores(fitted: Any, X: np.ndarray) -> np.ndarray:
+    """The classifier's decision function, or else the logit of its probability."""
+    if hasattr(fitted, "decision_function"):
+        return np.asarray(fitted.decision_function(X), dtype=float)
+    probability = np.asarray(fitted.predict_proba(X)[:, 1], dtype=float)
+    return logit(probability.clip(_SUREST, 1 - _SUREST))
+
+
+def held_out_scores(
+    classifier: Any,
+    candidates: Candidates,
+    X: np.ndarray,
+    y: np.ndarray,
+    splits: Iterable[tuple[np.ndarray, np.ndarray]],
+) -> np.ndarray:
+    """Each candidate's score for each row, from the split that holds the row out.
+
+    A candidate is a dict of parameters, and `y` is 0 or 1. The result has shape
+    (candidates, rows), with NaN for a row that no split holds out.
+
+    A classifier may share work between candidates in a method
+    `score_candidates(candidates, X_train, y_train, X_test)`. It never sees held-out labels.
+    """
+    score = getattr(classifier, "score_candidates", partial(_fit_each, classifier))
+    scores = np.full((len(candidates), len(y)), np.nan)
+    for train, test in splits:
+        scores[:, test] = score(candidates, X[train], y[train], X[test])
+    return scores
+
+
+def _fit_each(
+    classifier: Any, candidates: Candidates, X: np.ndarray, y: np.ndarray, X_test: np.ndarray
+) -> np.ndarray:
+    fitted = (clone(classifier).set_params(**candidate).fit(X, y) for candidate in candidates)
+    return np.array([decision_scores(model, X_test) for model in fitted])

@@ -1,0 +1,96 @@
+"""A support vector machine with a Gaussian kernel, on standardised features."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Self
+
+import numpy as np
+
+from glaucolab.classifiers.base import BinaryClassifier, is_amount
+from glaucolab.classifiers.scaling import moments, standardise
+from glaucolab.classifiers.smo import solve_dual
+from glaucolab.errors import UserError
+
+MOST_ROWS = 20_000  # The kernel matrix is held whole.
+
+
+class RbfSvm(BinaryClassifier):
+    """scikit-learn's `StandardScaler` and `SVC`, for the kernel exp(-gamma |x - x'|^2).
+
+    `gamma="scale"` is one over the number of features that vary.
+    """
+
+    _amounts = ("C",)
+
+    def __init__(self, C: float = 1.0, gamma: float | str = "scale", balanced: bool = True) -> None:
+        self.C = C
+        self.gamma = gamma
+        self.balanced = balanced
+
+    def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
+        self.mean_, self.deviation_ = moments(X)
+        rows = standardise(X, self.mean_, self.deviation_)
+        self.gamma_ = self._gamma_for(rows)
+        coefficients, self.intercept_ = self._solve(_kernel(_pairwise(rows), self.gamma_), y)
+        is_support = coefficients != 0
+        self.support_vectors_, self.dual_coef_ = X[is_support], coefficients[is_support]
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        rows = standardise(X, self.mean_, self.deviation_)
+        support = standardise(self.support_vectors_, self.mean_, self.deviation_)
+        return _kernel(_distances(rows, support), self.gamma_) @ self.dual_coef_ + self.intercept_
+
+    def _score_models(
+        self, models: Sequence[Self], X: np.ndarray, y: np.ndarray, X_test: np.ndarray
+    ) -> list[np.ndarray]:
+        """All models share the distances, and those with one gamma share the kernel."""
+        scaling = moments(X)
+        rows = standardise(X, *scaling)
+        within, across = _pairwise(rows), _distances(standardise(X_test, *scaling), rows)
+        gammas = {model: model._gamma_for(rows) for model in models}
+        scores = {}
+        for gamma, alike in groupby(sorted(models, key=gammas.__getitem__), gammas.__getitem__):
+            gram, test_kernel = _kernel(within, gamma), _kernel(across, gamma)
+            for model in alike:
+                coefficients, intercept = model._solve(gram, y)
+                scores[model] = test_kernel @ coefficients + intercept
+        return [scores[model] for model in models]
+
+    def _solve(self, gram: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, float]:
+        return solve_dual(gram, y, self.C * self._row_weights(y))
+
+    def _gamma_for(self, rows: np.ndarray) -> float:
+        if self.gamma == "scale":
+            return 1 / max(float(np.vdot(rows, rows)) / len(rows), 1.0)
+        return float(self.gamma)
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        self._require(
+            "gamma", self.gamma == "scale" or is_amount(self.gamma), 'above 0, or "scale"'
+        )
+
+
+def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Squared Euclidean distances, by one matrix product."""
+    squares = rows @ others.T
+    squares *= -2
+    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
+    squares += np.einsum("ij,ij->i", others, others)
+    return squares
+
+
+def _pairwise(rows: np.ndarray) -> np.ndarray:
+    """The training rows' squared distances, in single precision like LIBSVM's kernel cache."""
+    if len(rows) > MOST_ROWS:
+        raise UserError(
+            f"The SVM was given {len(rows):,} training images, and takes at most {MOST_ROWS:,}. "
+            "Use classifier=logistic or classifier=xgboost."
+        )
+    return _distances(rows, rows).astype(np.float32)
+
+
+def _kernel(distances: np.ndarray, gamma: float) -> np.ndarray:
+    exponents = distances * -gamma
+    exponents.clip(-80, 0, out=exponents)  # Smaller values would be subnormal, and very slow.
+    return np.exp(exponents, out=exponents)
