@@ -14,6 +14,11 @@ class Disc:
     y: float
     radius: float
 
+    def scaled(self, across: float, down: float) -> "Disc":
+        """The same disc in a resized image. Whole coordinates are the centres of pixels."""
+        x, y = (self.x + 0.5) * across - 0.5, (self.y + 0.5) * down - 0.5
+        return Disc(x, y, self.radius * (across * down) ** 0.5)
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

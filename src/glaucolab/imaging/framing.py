@@ -1,0 +1,121 @@
+"""Bring every image to one size and, by default, every optic disc to one place and scale."""
+
+import math
+
+import cv2
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from glaucolab.errors import UserError
+from glaucolab.imaging.frame import Disc, Frame
+from glaucolab.imaging.resampling import resize, window
+from glaucolab.imaging.sighting import Sighting, sight
+
+SIZES = (16, 4096)
+SPANS = (0.25, 10.0)
+
+
+class Framing(BaseEstimator):
+    """Turns a photograph into the square frame that descriptors see.
+
+    Parameters
+    ----------
+    centre_on_disc
+        Centre the frame on the disc and scale it by the disc's radius. Otherwise only resize.
+    size
+        The frame's width and height in pixels.
+    span
+        The frame's half-width in disc radii. The default fits inside the public sets' crops.
+    disc_mask
+        Where no mask is given, use the found disc as the mask.
+    """
+
+    def __init__(
+        self,
+        centre_on_disc: bool = True,
+        size: int = 256,
+        span: float = 1.4,
+        disc_mask: bool = False,
+    ) -> None:
+        self.centre_on_disc = centre_on_disc
+        self.size = size
+        self.span = span
+        self.disc_mask = disc_mask
+
+    def frame(
+        self, rgb: np.ndarray, mask: np.ndarray | None = None, sighting: Sighting | None = None
+    ) -> Frame:
+        """Frame an image and its mask alike. `sighting` saves looking for the disc again.
+
+        A mask stands for the disc, and the pixels outside it have no influence on the frame.
+        """
+        self.check()
+        disc = sighting.disc if sighting else None
+        if mask is None and disc is None and (self.centre_on_disc or self.disc_mask):
+            disc = sight(rgb).disc
+        if mask is not None:
+            disc = _disc_of(mask, rgb.shape[:2])
+        elif disc and self.disc_mask:
+            mask = _mask_of(disc, rgb.shape[:2])
+        if mask is not None:
+            rgb = _blank_outside(rgb, mask)
+        if disc and self.centre_on_disc:
+            return self._centred(rgb, mask, disc)
+        return self._resized(rgb, mask, disc)
+
+    def check(self) -> None:
+        """Refuse a size or a span that cannot be meant."""
+        for name, (low, high) in {"size": SIZES, "span": SPANS}.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                raise UserError(
+                    f"framing.{name} is {value}, which is out of range. Use {low} to {high}."
+                )
+
+    def _centred(self, rgb: np.ndarray, mask: np.ndarray | None, disc: Disc) -> Frame:
+        place = (disc.x, disc.y, self.span * disc.radius, self.size)
+        if mask is not None:
+            mask = _covered(window(_as_image(mask), *place, border=cv2.BORDER_CONSTANT))
+        middle = (self.size - 1) / 2
+        return Frame(window(rgb, *place), mask, Disc(middle, middle, self.size / 2 / self.span))
+
+    def _resized(self, rgb: np.ndarray, mask: np.ndarray | None, disc: Disc | None) -> Frame:
+        if mask is not None:
+            mask = _covered(resize(_as_image(mask), self.size))
+        if disc:
+            across, down = self.size / rgb.shape[1], self.size / rgb.shape[0]
+            disc = disc.scaled(across, down)
+        return Frame(resize(rgb, self.size), mask, disc)
+
+
+def _disc_of(mask: np.ndarray, shape: tuple[int, ...]) -> Disc:
+    """The circle with the mask's centroid and area."""
+    if mask.shape != shape:
+        raise UserError(
+            f"The mask is {mask.shape[1]} x {mask.shape[0]} pixels and its image "
+            f"{shape[1]} x {shape[0]}. Save them at one size."
+        )
+    moments = cv2.moments(_as_image(mask), binaryImage=True)
+    if not (area := moments["m00"]):
+        raise UserError("The mask is empty. Mark the optic disc in it, or leave the image out.")
+    return Disc(moments["m10"] / area, moments["m01"] / area, math.sqrt(area / math.pi))
+
+
+def _mask_of(disc: Disc, shape: tuple[int, ...]) -> np.ndarray:
+    canvas = np.zeros(shape, np.uint8)
+    return cv2.circle(canvas, (round(disc.x), round(disc.y)), round(disc.radius), 1, -1) > 0
+
+
+def _blank_outside(rgb: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Resampling mixes neighbours, so the outside first takes the inside's mean colour."""
+    inside = _as_image(mask)
+    colour = np.rint(cv2.mean(rgb, inside)[:3]).astype(np.uint8)
+    return cv2.copyTo(rgb, inside, np.tile(colour, (*mask.shape, 1)))
+
+
+def _as_image(mask: np.ndarray) -> np.ndarray:
+    return mask.astype(np.uint8) * 255
+
+
+def _covered(coverage: np.ndarray) -> np.ndarray:
+    """Half of the fullest pixel's coverage is enough, so that a tiny mask does not vanish."""
+    return coverage >= coverage.max() / 2
