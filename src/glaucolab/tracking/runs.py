@@ -1,0 +1,131 @@
+"""Writing runs. One is FINISHED only if all of it was written."""
+
+import json
+import re
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mlflow.entities import Dataset as StoredDataset
+from mlflow.entities import DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
+
+from glaucolab.data.dataset import Dataset
+from glaucolab.tracking.location import StoreError, without_passwords
+from glaucolab.tracking.owner import is_dead, this_process
+from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
+from glaucolab.tracking.store import open_store, store_errors
+
+
+@dataclass(frozen=True)
+class Record:
+    """An open run."""
+
+    experiment_id: str
+    run_id: str
+
+    @store_errors()
+    def log_params(self, params: Mapping[str, object]) -> None:
+        """Keys and values are cut to what MLflow takes; the config artifact holds them whole."""
+        legal = {_legal_key(key): _short(value) for key, value in params.items()}
+        open_store().log_batch(self.run_id, params=[Param(*item) for item in legal.items()])
+
+    @store_errors()
+    def log_dataset(self, dataset: Dataset, context: str) -> None:
+        stored = StoredDataset(
+            name=dataset.name[:MAX_ENTITY_KEY_LENGTH],
+            digest=dataset.digest,
+            source_type="local",
+            source=json.dumps({"uri": dataset.name}),
+            profile=json.dumps({"num_rows": len(dataset), "glaucoma": int(dataset.labels.sum())}),
+        )
+        use = DatasetInput(stored, [InputTag("mlflow.data.context", context)])
+        open_store().log_inputs(self.run_id, [use])
+
+    @store_errors()
+    def log_files(self, files: Mapping[str, str | bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                path = Path(folder, name)
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(content.encode() if isinstance(content, str) else content)
+            open_store().log_artifacts(self.run_id, folder)
+
+    @store_errors()
+    def log_metrics(
+        self, metrics: Mapping[str, float | Sequence[float]], tags: Mapping[str, str] = {}
+    ) -> None:
+        """A sequence becomes the steps of one metric."""
+        now = int(time.time() * 1000)
+        points = [
+            Metric(name, float(value), now, step)
+            for name, values in metrics.items()
+            for step, value in enumerate(values if isinstance(values, Sequence) else [values])
+        ]
+        open_store().log_batch(self.run_id, points, tags=[RunTag(*tag) for tag in tags.items()])
+
+
+@contextmanager
+def record_run(
+    experiment_id: str, name: str, kind: str, tags: Mapping[str, object]
+) -> Iterator[Record]:
+    """Open a run, and close it as FINISHED, FAILED or KILLED. A sweep's parent is reopened."""
+    client = open_store()
+    tags = {Tag.KIND: kind, Tag.FORMAT: RUN_FORMAT, Tag.OWNER: this_process(), **tags}
+    texts = {key: _short(value) for key, value in tags.items() if value is not None}
+    with store_errors():
+        if kind == Kind.SWEEP and (earlier := _search(experiment_id, _is(texts[Tag.IDENTITY]))):
+            run_id = earlier[0].info.run_id
+            client.set_tag(run_id, Tag.OWNER, texts[Tag.OWNER])
+            client.update_run(run_id, "RUNNING")
+        else:
+            run_id = client.create_run(experiment_id, tags=texts, run_name=name[:250]).info.run_id
+    try:
+        yield Record(experiment_id, run_id)
+    except StoreError:
+        raise  # Asking again would only double the wait. The next sweep closes this run.
+    except BaseException as error:
+        with suppress(StoreError), store_errors():
+            client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
+            client.set_tag(run_id, "error", without_passwords(_short(repr(error))))
+        raise
+    with store_errors():
+        client.set_terminated(run_id)
+
+
+@store_errors()
+def finished_run(experiment_id: str, identity: str) -> str | None:
+    """The id of a finished run with this identity, if there is one."""
+    runs = _search(experiment_id, f"{_is(identity)} AND attributes.status = 'FINISHED'")
+    return runs[0].info.run_id if runs else None
+
+
+@store_errors()
+def close_abandoned_runs(experiment_id: str) -> None:
+    """Mark as KILLED the runs whose process is known to be gone."""
+    for run in _search(experiment_id, "attributes.status = 'RUNNING'"):
+        if Tag.OWNER in run.data.tags and is_dead(run.data.tags[Tag.OWNER]):
+            # It may have finished and exited since the search.
+            client, run_id = open_store(), run.info.run_id
+            if client.get_run(run_id).info.status == "RUNNING":
+                client.set_terminated(run_id, "KILLED")
+
+
+def _search(experiment_id: str, condition: str) -> list[Run]:
+    return list(open_store().search_runs([experiment_id], condition))
+
+
+def _is(identity: str) -> str:
+    return f"tags.`{Tag.IDENTITY}` = '{identity}'"
+
+
+def _legal_key(key: str) -> str:
+    return re.sub(r"[^\w.\- ]|^\.", "_", key)[:MAX_ENTITY_KEY_LENGTH]
+
+
+def _short(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return text[:MAX_PARAM_VAL_LENGTH]

@@ -1,0 +1,55 @@
+"""The names under which runs are stored. Stored runs outlive releases: add, but never rename."""
+
+from collections.abc import Mapping
+
+from glaucolab.errors import UserError
+
+RUN_FORMAT = 1
+
+# The first parameters of every run: the options chosen.
+AXES = ("descriptor", "channel", "classifier", "optimizer", "preprocess", "framing", "validation")
+
+
+class Tag:
+    FORMAT = "glaucolab.format"
+    KIND = "glaucolab.kind"  # one of `Kind`
+    IDENTITY = "glaucolab.identity"  # equal for two runs that must give the same result
+    COMPARABLE = "glaucolab.comparable"  # equal for runs that share data and protocol
+    OWNER = "glaucolab.owner"  # the process that writes the run
+    DATA = "data"  # the data set's name
+    PROTOCOL = "protocol"  # the validation, in words
+    OPTIMISTIC = "optimistic"  # "true" or "false"
+    DEMO = "demo"  # "true" or "false"
+    COMMAND = "command"  # reproduces the run
+    KAPPA_BAND = "kappa_band"
+    PARENT = "mlflow.parentRunId"
+
+
+class Kind:
+    CONFIGURATION = "configuration"
+    SWEEP = "sweep"
+    EVALUATION = "evaluation"
+
+
+class Artifact:
+    PREDICTIONS = "predictions.csv"
+    TEST_PREDICTIONS = "test_predictions.csv"
+    IMAGES = "images.csv"  # image, digest: matches images between runs on different data
+    # {"name", "folders", "notes", "images", "glaucoma", "patients" (or null), "groups",
+    #  "excluded": {name: reason}, "same_eye_pairs" (null if ungrouped)}. With several folders,
+    # an image's name starts with its folder's key in "folders"; with one, that key is "".
+    DATA = "data.json"
+    CONFIG = "config.yaml"
+    VERSIONS = "versions.json"
+    FOLDS = "folds.csv"
+    TRIALS = "trials.csv"
+    SUBGROUPS = "subgroups.csv"
+    DRIVERS = "drivers.csv"
+
+
+def check_format(run_id: str, tags: Mapping[str, str]) -> None:
+    if int(tags.get(Tag.FORMAT, RUN_FORMAT)) > RUN_FORMAT:
+        raise UserError(
+            f"Run {run_id} is stored in format {tags[Tag.FORMAT]}, and this glaucolab reads "
+            f"formats up to {RUN_FORMAT}. Upgrade glaucolab."
+        )
