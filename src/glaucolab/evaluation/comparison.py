@@ -1,0 +1,114 @@
+"""Runs on the same images: which differ, and how much of the winner's score is luck."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import erfc, sqrt
+
+import numpy as np
+import pandas as pd
+
+from glaucolab.errors import UserError
+from glaucolab.evaluation.resampling import (
+    Z_95,
+    independent_cases,
+    resampled_weights,
+    share_interval,
+)
+from glaucolab.evaluation.weighted import Ranking
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    """One run's AUC minus another's."""
+
+    p_value: float
+
+
+class Rivals:
+    """Several runs' probabilities, of shape (runs, images), for the same labelled images."""
+
+    def __init__(self, labels: np.ndarray, groups: np.ndarray, probabilities: np.ndarray) -> None:
+        self.labels, self.groups, self.probabilities = labels, groups, probabilities
+        placements = np.array([_placements(labels, row) for row in probabilities])
+        self.aucs = placements[:, labels == 1].mean(axis=1)
+        # How far each image moves each run's AUC, to first order, when its weight grows by one.
+        self.influence = (placements - self.aucs[:, None]) / np.bincount(labels)[labels]
+
+    @classmethod
+    def of(cls, runs: Sequence[pd.DataFrame]) -> "Rivals":
+        """From predictions frames, on the images that all hold, with the first one's groups."""
+        names = set.intersection(*(set(run["image"].tolist()) for run in runs))
+        first = runs[0][runs[0]["image"].isin(names)]
+        aligned = [run.set_index("image").loc[first["image"]] for run in runs]
+        labels = first["label"].to_numpy(int)
+        if len(set(labels)) < 2 or any((run["label"] != labels).any() for run in aligned):
+            raise UserError(
+                "These runs do not share images of both classes under the same labels, so their "
+                "AUCs cannot be paired. Run them on the same data."
+            )
+        probabilities = np.array([run["probability"] for run in aligned], float)
+        return cls(labels, first["group"].to_numpy(), probabilities)
+
+    def difference(self, first: int, second: int) -> Difference:
+        """DeLong's paired test, with the influence summed within groups as Obuchowski does."""
+        _, group_of = np.unique(self.groups, return_inverse=True)
+        moves = np.bincount(group_of, self.influence[first] - self.influence[second])
+        error = sqrt(moves @ moves * len(moves) / max(len(moves) - 1, 1))
+        gap = float(self.aucs[first] - self.aucs[second])
+        p_value = erfc(abs(gap) / max(error, 1e-9) / sqrt(2))
+        return Difference(gap, gap - Z_95 * error, gap + Z_95 * error, p_value)
+
+    def tied_with(self, best: int) -> np.ndarray:
+        """Which runs the paired test cannot tell from `best`, at 5% with Holm's correction."""
+        count = len(self.aucs)
+        p_values = np.array([self.difference(best, other).p_value for other in range(count)])
+        order = np.argsort(p_values)  # `best` itself comes last, and is not one of the tests
+        tests_left = np.maximum(count - 1 - np.arange(count), 1)
+        adjusted = np.maximum.accumulate(p_values[order] * tests_left)
+        return adjusted[np.argsort(order)] >= 0.05
+
+    def corrected_auc(self, run: int, seed: int = 0) -> Estimate:
+        """The AUC to expect of a run that was picked for beating the runs below it.
+
+        Bootstrap bias correction (Tsamardinos et al. 2018): each resample of groups picks its own
+        winner, which is then scored on the groups that it left out. The pick goes by first-order
+        AUCs, one matrix product for any number of runs; the scores are exact.
+        """
+        field = np.flatnonzero(self.aucs <= self.aucs[run])
+        aucs, influence, scores = self.aucs[field, None], self.influence[field], []
+        for weights in resampled_weights(self.groups, seed):
+            winners = field[(aucs + influence @ weights).argmax(axis=0)]
+            for winner in np.unique(winners):
+                left_out = (weights[:, winners == winner] == 0).astype(float)
+                scores.extend(Ranking(self.labels, self.probabilities[winner]).auc(left_out))
+        if np.isnan(scores).all():  # too few groups to leave both classes out
+            return Estimate(0.5, 0.0, 1.0)
+        value = float(min(np.nanmean(scores), self.aucs[run]))
+        low, high = np.nanpercentile(scores, (2.5, 97.5))
+        if low == high:  # a flawless run scores the same in every resample, yet is not certain
+            cases = independent_cases("auc", self.labels, self.groups)
+            low, high = share_interval(value, 0, cases)
+        return Estimate(value, float(low), float(high))
+
+
+def paired_difference(first: pd.DataFrame, second: pd.DataFrame) -> Difference:
+    """The AUC of one predictions frame minus that of another, on the images that both hold."""
+    return Rivals.of([first, second]).difference(0, 1)
+
+
+def _placements(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """For each image, the share of the other class that it is ordered correctly against."""
+    placements = np.empty(len(labels))
+    for ranking in (Ranking(labels, probabilities), Ranking(1 - labels, -probabilities)):
+        passed = (ranking.below + ranking.not_above) / 2
+        placements[ranking.positives] = passed / len(ranking.negatives)
+    return placements

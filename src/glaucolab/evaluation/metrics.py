@@ -1,0 +1,64 @@
+"""The metrics of a predictions frame: image, label, group, fold, probability, prediction.
+
+Glaucoma is the positive class. A metric that needs a class which is absent is left out.
+"""
+
+from bisect import bisect_right
+
+import numpy as np
+import pandas as pd
+
+from glaucolab.evaluation.resampling import independent_cases, resampled_weights, share_interval
+from glaucolab.evaluation.weighted import weighted_metrics
+
+
+def point_metrics(predictions: pd.DataFrame) -> dict[str, float]:
+    """The metrics with no intervals."""
+    metrics = weighted_metrics(*_columns(predictions), np.ones((len(predictions), 1)))
+    return {name: float(value) for name, (value,) in metrics.items() if not np.isnan(value)}
+
+
+def summarize(predictions: pd.DataFrame, seed: int) -> dict[str, float]:
+    """The metrics, each with `_low` and `_high`: a 95% interval from resampling whole groups."""
+    labels, probabilities, calls = _columns(predictions)
+    groups = predictions["group"].to_numpy()
+    blocks = [
+        weighted_metrics(labels, probabilities, calls, weights)
+        for weights in resampled_weights(groups, seed)
+    ]
+    summary = {}
+    for name, value in point_metrics(predictions).items():
+        variance = float(np.nanvar(np.concatenate([block[name] for block in blocks])))
+        cases = independent_cases(name, labels, groups)
+        if name == "kappa":  # runs from -1 to 1, so it is a share only once it is rescaled
+            bounds = share_interval((value + 1) / 2, variance / 4, cases)
+            low, high = min(2 * bounds[0] - 1, value), max(2 * bounds[1] - 1, value)
+        else:
+            low, high = share_interval(value, variance, cases)
+        summary |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return summary
+
+
+def kappa_band(kappa: float) -> str:
+    """Kappa in words, after Table 2 of Carvalho et al. 2020."""
+    bands = ("poor", "reasonable", "good", "very good", "excellent")
+    return bands[bisect_right((0.2, 0.4, 0.6, 0.8), kappa)]
+
+
+def predictive_values(
+    sensitivity: float, specificity: float, prevalence: float
+) -> tuple[float, float]:
+    """The positive and the negative predictive value; NaN for a call that is never made."""
+    right = np.array([sensitivity * prevalence, specificity * (1 - prevalence)])
+    wrong = np.array([(1 - specificity) * (1 - prevalence), (1 - sensitivity) * prevalence])
+    with np.errstate(invalid="ignore"):
+        positive, negative = right / (right + wrong)
+    return float(positive), float(negative)
+
+
+def _columns(predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return (
+        predictions["label"].to_numpy(int),
+        predictions["probability"].to_numpy(float),
+        predictions["prediction"].to_numpy(int),
+    )
