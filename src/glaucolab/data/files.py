@@ -1,0 +1,69 @@
+"""Which files in a folder are images."""
+
+import os
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from glaucolab.data.dicom import is_dicom
+from glaucolab.errors import UserError
+
+# The last three are not read. They are listed so that they are named, not passed over in silence.
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".gif"}
+    | {".webp", ".dcm", ".dicom", ".heic", ".avif", ".jp2"}
+)
+_CLUTTER = ("__macosx", "$recycle.bin", "@eadir", "dicomdir")
+
+
+def find_images(folder: Path | str, include: str | Sequence[str] | None = None) -> list[Path]:
+    """The images at any depth below `folder`, sorted.
+
+    `include` holds globs. One with a slash is matched against the path below the folder, one
+    without against the file's name. Letter case does not matter, and `*` also crosses folders.
+    """
+    folder = Path(folder)
+    if not folder.is_dir():
+        cause = "is a file, not a folder" if folder.exists() else "does not exist"
+        raise UserError(f"{folder} {cause}. Give the folder that holds the images.")
+    images = sorted(filter(_is_image, _files(folder, ())), key=Path.as_posix)
+    if not include:
+        return images
+    globs = [include] if isinstance(include, str) else include
+    return [path for path in images if any(_fits(path.relative_to(folder), g) for g in globs)]
+
+
+def is_clutter(name: str) -> bool:
+    """Whether an operating system or an office program left this file or folder behind."""
+    return name.startswith((".", "~$")) or name.lower() in _CLUTTER
+
+
+def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Follows links to folders, but not in circles."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        entries = [entry for entry in os.scandir(folder) if not is_clutter(entry.name)]
+    except OSError as error:
+        raise UserError(f"{folder} cannot be listed: {error.strerror}.") from None
+    for entry in entries:
+        path = folder / entry.name
+        if entry.is_dir():
+            yield from _files(path, (*above, real))
+        elif entry.is_file() or not path.exists():  # A broken link is named later; a pipe is not.
+            yield path
+
+
+def _is_image(path: Path) -> bool:
+    if path.suffix and not path.suffix[1:].isdigit():
+        return path.suffix.lower() in IMAGE_SUFFIXES
+    try:  # Clinics export DICOM as IM000001 or 1.2.840.113619.
+        with path.open("rb") as file:
+            return is_dicom(file.read(132))
+    except OSError:
+        return False
+
+
+def _fits(path: Path, glob: str) -> bool:
+    text, glob = (path.as_posix() if "/" in glob else path.name).lower(), glob.lower()
+    return fnmatchcase(text, glob) or fnmatchcase(text, glob.replace("**/", ""))
