@@ -1,0 +1,53 @@
+"""A random forest: grown by scikit-learn, and kept as a few flat arrays."""
+
+import numpy as np
+from scipy.special import logit
+from sklearn.ensemble import RandomForestClassifier
+
+from glaucolab.classifiers.base import BinaryClassifier
+
+
+class RandomForest(BinaryClassifier):
+    """`RandomForestClassifier` on one thread, in a form that is small and quick to store.
+
+    The score is the logit of the trees' mean vote, with half a vote added to each class so that
+    it stays finite.
+    """
+
+    _counts = ("n_estimators", "min_samples_leaf")
+
+    def __init__(
+        self,
+        n_estimators: int = 200,
+        min_samples_leaf: int = 2,
+        max_features: float | str = "sqrt",
+        balanced: bool = True,
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.balanced = balanced
+        self.random_state = random_state
+
+    def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
+        settings = self.get_params()
+        class_weight = "balanced" if settings.pop("balanced") else None
+        forest = RandomForestClassifier(**settings, class_weight=class_weight).fit(X, y)
+        trees = [estimator.tree_ for estimator in forest.estimators_]
+        sizes = [tree.node_count for tree in trees]
+        self.roots_ = np.cumsum(sizes) - sizes
+        self.features_ = np.concatenate([tree.feature for tree in trees])  # Negative at a leaf.
+        self.thresholds_ = np.concatenate([tree.threshold for tree in trees])
+        self.votes_ = np.concatenate([tree.value[:, 0, 1] for tree in trees])
+        children = np.hstack([[tree.children_left, tree.children_right] for tree in trees])
+        self.children_ = children + np.repeat(self.roots_, sizes)
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        X = X.astype(np.float32)  # As the trees saw it when they chose their thresholds.
+        nodes = np.tile(self.roots_, (len(X), 1))
+        while (is_split := self.features_[nodes] >= 0).any():
+            rows, splits = is_split.nonzero()[0], nodes[is_split]
+            goes_right = X[rows, self.features_[splits]] > self.thresholds_[splits]
+            nodes[is_split] = self.children_[goes_right.astype(int), splits]
+        return logit((self.votes_[nodes].sum(axis=1) + 0.5) / (len(self.roots_) + 1))

@@ -1,0 +1,160 @@
+"""Group search and its cuckoo hybrid as Optuna samplers."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from optuna import Study
+from optuna.distributions import BaseDistribution
+from optuna.samplers import BaseSampler, RandomSampler
+from optuna.search_space import IntersectionSearchSpace
+from optuna.study import StudyDirection
+from optuna.trial import FrozenTrial, TrialState
+
+from glaucolab.errors import UserError
+from glaucolab.optimizers.cuckoo import Cuckoo, CuckooGroupSearch
+from glaucolab.optimizers.gso import GroupSearch, members_for
+from glaucolab.optimizers.unit import from_unit, to_unit
+
+Space = dict[str, BaseDistribution]
+
+
+class GsoSampler(BaseSampler):
+    """The group search optimizer, over the parameters that all completed trials share.
+
+    `trials` is the budget that the study will be given, which sets the size of the group unless
+    `members` does. A failed or pruned trial counts as the worst. A study that already has trials
+    starts with the best of them as members.
+    """
+
+    def __init__(
+        self, *, seed: int | None = None, trials: int = 100, members: int | None = None
+    ) -> None:
+        if trials < 1:
+            raise UserError(f"A search cannot have trials={trials}. Give it at least 1.")
+        if members is not None and members < 3:
+            raise UserError(f"A group cannot have members={members}. Give it at least 3.")
+        self._members = members or members_for(trials)
+        self._rng = np.random.default_rng(seed)
+        self._independent = RandomSampler(seed)
+        self._start_afresh()
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Space:
+        self._raise_error_if_multi_objective(study)
+        with self._lock:
+            intersection = self._spaces.setdefault(study.study_name, IntersectionSearchSpace())
+            shared = intersection.calculate(study)
+        return {name: values for name, values in shared.items() if not values.single()}
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: Space
+    ) -> dict[str, Any]:
+        # An enqueued trial would not go where the group sent it.
+        if not search_space or "fixed_params" in trial.system_attrs:
+            return {}
+        with self._lock:
+            dealer = self._dealers.get(study.study_name)
+            if dealer is None or dealer.space != search_space:
+                dealer = self._dealers[study.study_name] = self._new_dealer(study, search_space)
+            return dealer.deal(trial.number)
+
+    def sample_independent(
+        self,
+        study: Study,
+        trial: FrozenTrial,
+        param_name: str,
+        param_distribution: BaseDistribution,
+    ) -> Any:
+        return self._independent.sample_independent(study, trial, param_name, param_distribution)
+
+    def after_trial(
+        self, study: Study, trial: FrozenTrial, state: TrialState, values: Sequence[float] | None
+    ) -> None:
+        loss = _loss(study, values) if state == TrialState.COMPLETE else np.inf
+        with self._lock:
+            if dealer := self._dealers.get(study.study_name):
+                dealer.collect(trial.number, loss)
+
+    def reseed_rng(self) -> None:
+        self._rng = np.random.default_rng()
+        self._independent.reseed_rng()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A search under way cannot be pickled. The copy goes on from the study's best trials."""
+        return {**vars(self), "_lock": None, "_spaces": None, "_dealers": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        self._spaces: dict[str, IntersectionSearchSpace] = {}
+        self._dealers: dict[str, _Dealer] = {}
+
+    def _new_dealer(self, study: Study, space: Space) -> "_Dealer":
+        finished = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        known = [trial for trial in finished if space.items() <= trial.distributions.items()]
+        points = [[to_unit(trial.params[name], space[name]) for name in space] for trial in known]
+        # Mixing in the count keeps a resumed study from repeating its draws.
+        rng = np.random.default_rng([self._rng.integers(2**63), len(known)])
+        search = self._new_search(len(space), rng)
+        search.start_from(np.array(points), np.array([_loss(study, t.values) for t in known]))
+        return _Dealer(search, space)
+
+    def _new_search(self, dimensions: int, rng: np.random.Generator) -> GroupSearch:
+        return GroupSearch(dimensions, self._members, rng)
+
+
+class GsoCuckooSampler(GsoSampler):
+    """Group search, with a cuckoo search among the worst members after each round.
+
+    `Cuckoo` describes the added settings. The default `step` is the paper's: one radian of a turn.
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int | None = None,
+        trials: int = 100,
+        members: int | None = None,
+        nests: float = 0.25,
+        abandoned: float = 0.25,
+        flights: int = 1,
+        step: float = 0.16,
+    ) -> None:
+        super().__init__(seed=seed, trials=trials, members=members)
+        self._cuckoo = Cuckoo(nests, abandoned, flights, step)
+
+    def _new_search(self, dimensions: int, rng: np.random.Generator) -> GroupSearch:
+        return CuckooGroupSearch(dimensions, self._members, rng, self._cuckoo)
+
+
+class _Dealer:
+    """Deals a search's batches out to trials, and tells it when a whole batch has come back."""
+
+    def __init__(self, search: GroupSearch, space: Space) -> None:
+        self.search, self.space = search, space
+        self.losses: dict[int, float | None] = {}  # By trial number, in the batch's order.
+
+    def deal(self, trial: int) -> dict[str, Any]:
+        batch = self.search.ask()
+        if len(self.losses) == len(batch):
+            return {}  # Parallel trials still hold the batch, so this one is drawn at random.
+        point = batch[len(self.losses)]
+        self.losses[trial] = None
+        return {n: from_unit(x, self.space[n]) for n, x in zip(self.space, point, strict=True)}
+
+    def collect(self, trial: int, loss: float) -> None:
+        if trial not in self.losses:
+            return
+        self.losses[trial] = loss
+        if len(self.losses) == len(self.search.ask()) and None not in self.losses.values():
+            self.search.tell(np.array(list(self.losses.values())))
+            self.losses = {}
+
+
+def _loss(study: Study, values: Sequence[float] | None) -> float:
+    assert values is not None
+    return -values[0] if study.direction == StudyDirection.MAXIMIZE else values[0]
