@@ -1,6 +1,7 @@
 """What a descriptor is: a stateless scikit-learn transformer from frames to rows of features."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from glaucolab.errors import UserError
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.planes import COLOURS, planes
 from glaucolab.parallel import parallel_map
+
+_BATCHES = 32  # Handing a thread one frame at a time can cost more than describing it.
 
 
 class Descriptor(TransformerMixin, BaseEstimator):
@@ -36,7 +39,11 @@ class Descriptor(TransformerMixin, BaseEstimator):
 
     def transform(self, images: Iterable[Frame | np.ndarray]) -> np.ndarray:
         """One float32 row for each frame, RGB array or grey array."""
-        return np.array(parallel_map(self.describe, as_frames(images)), dtype=np.float32)
+        frames = as_frames(images)
+        size = len(frames) // _BATCHES + 1
+        batches = [frames[start : start + size] for start in range(0, len(frames), size)]
+        rows = parallel_map(lambda batch: [self.describe(frame) for frame in batch], batches)
+        return np.array(list(chain.from_iterable(rows)), dtype=np.float32)
 
     def get_feature_names_out(self, channels: Sequence[str] | None = None) -> np.ndarray:
         """The names of the columns, for frames with these planes: red, green and blue if unset."""
