@@ -1,76 +1,109 @@
-"""The look that all plots share. Layouts are fixed, as measuring text costs more than drawing."""
+"""The look that all plots share.
 
-import io
+Every run draws several plots, and Matplotlib's `Axes`, with their ticks and measured layout, cost
+more than all that is drawn in them. So a chart has a fixed layout and bare lines and text.
+"""
+
 import textwrap
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
-from matplotlib.axes import Axes
+import cv2
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
+from matplotlib.image import BboxImage
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox, BboxTransform, TransformedBbox
+from numpy.typing import ArrayLike
 
-INK, MUTED, LINE = "#1f2933", "#616e7c", "#d5dae0"
+INK, MUTED, FAINT, GRID = "#1f2933", "#616e7c", "#aab3bd", "#e6eaee"
 BLUE, ORANGE = "#1769aa", "#d9662b"
-PALETTE = (BLUE, ORANGE, "#1b9e77", "#9b59b6", "#c9a100", "#56b4e9")
+PALETTE = (BLUE, ORANGE, "#1b9e77", "#9b59b6", "#b08d00")
 
 _DOTS_PER_INCH = 110
-_LEFT, _RIGHT, _BOTTOM, _TOP = 0.8, 0.25, 0.62, 0.78  # margins, in inches
+_LEFT, _RIGHT, _BOTTOM, _TOP = 0.85, 0.3, 0.68, 0.85  # a panel's margins
+
+Box = tuple[float, float, float, float]  # left, bottom, width, height
 
 
 class Chart:
     """A figure with a heading and a quieter line below it. Sizes and places are in inches."""
 
-    def __init__(self, heading: str, detail: str, width: float = 5.2, height: float = 5.0) -> None:
+    def __init__(self, heading: str, detail: str, width: float = 5.0, height: float = 5.0) -> None:
         self.width, self.height = width, height
         self.figure = Figure((width, height), _DOTS_PER_INCH)
+        self.inches = self.figure.dpi_scale_trans
         self.write(0.25, height - 0.28, heading, size=12, weight="bold", color=INK)
-        detail = textwrap.shorten(detail, int(width * 13), placeholder=" …")
-        self.write(0.25, height - 0.54, detail, size=9)
+        self.write(0.25, height - 0.54, textwrap.shorten(detail, int(width * 14), placeholder=" …"))
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
-        style = {"size": 10, "color": MUTED, "va": "center", "parse_math": False} | style
-        self.figure.text(x / self.width, y / self.height, text, **style)
+        style = {"size": 9, "color": MUTED, "va": "center"} | style
+        self.figure.text(x, y, text, transform=self.inches, parse_math=False, **style)
 
-    def panel(self, x_label: str, y_label: str, place: int = 0, of: int = 1) -> Axes:
-        """Axes in one of several columns."""
-        left = place * self.width / of
-        wide, high = self.width / of - _LEFT - _RIGHT, self.height - _BOTTOM - _TOP
-        axes = self.area(left + _LEFT, _BOTTOM, wide, high)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[["left", "bottom"]].set_color(LINE)
-        axes.tick_params(length=0, pad=5, labelsize=9, labelcolor=MUTED)
-        axes.locator_params(nbins=5)
-        self.write(left + _LEFT + wide / 2, 0.2, x_label, ha="center")
-        self.write(left + 0.18, _BOTTOM + high / 2, y_label, ha="center", rotation=90)
-        return axes
+    def tile(self, box: Box, **style: Any) -> None:
+        self.figure.add_artist(Rectangle(box[:2], *box[2:], transform=self.inches, lw=0, **style))
 
-    def unit_square(self, x_label: str, y_label: str) -> Axes:
-        """A panel from 0 to 1 both ways, with a grid and the diagonal."""
-        axes = self.panel(x_label, y_label)
-        ticks = (0, 0.25, 0.5, 0.75, 1)
-        axes.set(xlim=(-0.015, 1.015), ylim=(-0.015, 1.015), xticks=ticks, yticks=ticks)
-        axes.xaxis.set_major_formatter("{x:g}")
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.grid(color="#eef1f4")
-        axes.set_axisbelow(True)
-        axes.plot((0, 1), (0, 1), color="#aab3bd", linestyle="--", linewidth=1)
-        return axes
-
-    def area(self, left: float, bottom: float, wide: float, high: float) -> Axes:
-        box = (left / self.width, bottom / self.height, wide / self.width, high / self.height)
-        axes = self.figure.add_axes(box)
-        # These have no text, but left alone they would measure every tick to find their place.
-        axes.set_title("", y=1)
-        axes.xaxis.set_label_coords(0, 0)
-        axes.yaxis.set_label_coords(0, 0)
-        return axes
+    def picture(self, box: Box, pixels: np.ndarray, **style: Any) -> None:
+        place = TransformedBbox(Bbox.from_bounds(*box), self.inches)
+        self.figure.add_artist(BboxImage(place, data=pixels, **style))
 
     def png(self) -> bytes:
-        canvas, encoded = FigureCanvasAgg(self.figure), io.BytesIO()
+        canvas = FigureCanvasAgg(self.figure)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             canvas.draw()
-        image = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-        image.save(encoded, "PNG", compress_level=1)
-        return encoded.getvalue()
+        pixels = cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
+        return cv2.imencode(".png", pixels)[1].tobytes()
+
+
+class Panel:
+    """A labelled grid in one column of a chart. It spans its ticks."""
+
+    def __init__(
+        self,
+        chart: Chart,
+        labels: tuple[str, str],
+        xs: Sequence[float],
+        ys: Sequence[float],
+        column: tuple[int, int] = (0, 1),  # which, of how many
+    ) -> None:
+        self.chart = chart
+        room = chart.width / column[1]
+        left, wide, high = column[0] * room + _LEFT, room - _LEFT - _RIGHT, chart.height - _TOP
+        self.box = Bbox([[left, _BOTTOM], [left + wide, high]])
+        self.to_inches = BboxTransform(Bbox([[xs[0], ys[0]], [xs[-1], ys[-1]]]), self.box)
+        strokes = [((x, ys[0]), (x, ys[-1])) for x in xs] + [((xs[0], y), (xs[-1], y)) for y in ys]
+        grid = np.array([point for stroke in strokes for point in (*stroke, (np.nan, np.nan))])
+        self.line(*grid.T, color=GRID, linewidth=0.8, snap=True)
+        for x, at in zip(xs, np.linspace(left, left + wide, len(xs)), strict=True):
+            chart.write(at, _BOTTOM - 0.16, f"{x:g}", ha="center")
+        for y, at in zip(ys, np.linspace(_BOTTOM, high, len(ys)), strict=True):
+            chart.write(left - 0.1, at, f"{y:g}", ha="right")
+        chart.write(left + wide / 2, 0.24, labels[0], size=10, ha="center")
+        chart.write(left - 0.64, (_BOTTOM + high) / 2, labels[1], size=10, ha="center", rotation=90)
+
+    def line(self, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
+        place = self.to_inches + self.chart.inches
+        self.chart.figure.add_artist(Line2D(np.ravel(x), np.ravel(y), transform=place, **style))
+
+    def dots(self, x: ArrayLike, y: ArrayLike, size: float, **style: Any) -> None:
+        self.line(x, y, linestyle="", marker="o", markersize=size, mec="white", **style)
+
+    def key(self, entries: Sequence[tuple[str, str]], at_top: bool = False) -> None:
+        """Lines of (text, colour) in a corner on the right."""
+        first = self.box.y1 - 0.16 if at_top else self.box.y0 + 0.2 * len(entries) - 0.04
+        for row, (text, colour) in enumerate(entries):
+            self.chart.write(self.box.x1 - 0.1, first - 0.2 * row, text, color=colour, ha="right")
+
+
+def ticks(values: ArrayLike, integer: bool = False) -> list[float]:
+    """A few round numbers, evenly spaced, that enclose the finite values."""
+    finite = np.ma.masked_invalid(values).compressed()
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+    spread = 1 if integer else 0.01
+    locator = MaxNLocator(4, steps=[1, 2, 5, 10], integer=integer)
+    return [round(tick, 9) + 0.0 for tick in locator.tick_values(min(low, high - spread), high)]

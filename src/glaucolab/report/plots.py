@@ -1,19 +1,18 @@
 """A run's plots, each as the bytes of a PNG file."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.patches import Rectangle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.colors import Normalize
 
 from glaucolab.evaluation.curves import calibration_bins, roc_points
 from glaucolab.evaluation.metrics import point_metrics
-from glaucolab.report.chart import BLUE, INK, MUTED, ORANGE, PALETTE, Chart
+from glaucolab.report.chart import BLUE, FAINT, INK, MUTED, ORANGE, PALETTE, Chart, Panel, ticks
 
-_ROC_AXES = ("1 - specificity", "Sensitivity")
-_LEGEND: dict[str, Any] = {"frameon": False, "fontsize": 9, "labelcolor": INK}
+_ROC_LABELS = ("1 - specificity", "Sensitivity")
 
 
 def roc_plot(predictions: pd.DataFrame, title: str) -> bytes:
@@ -22,26 +21,21 @@ def roc_plot(predictions: pd.DataFrame, title: str) -> bytes:
     if "auc" not in metrics:
         return Chart("No ROC curve: all images are of one class", title, height=0.8).png()
     chart = Chart(f"ROC curve: AUC {metrics['auc']:.3f}", title)
-    axes = chart.unit_square(*_ROC_AXES)
-    x, y = roc_points(predictions)
-    axes.fill(np.append(x, 1), np.append(y, 0), color=BLUE, alpha=0.07, linewidth=0)
-    axes.plot(x, y, color=BLUE, linewidth=2)
-    sensitivity, specificity = metrics["sensitivity"], metrics["specificity"]
-    axes.plot(1 - specificity, sensitivity, "o", color=ORANGE, mec="white", ms=9, clip_on=False)
-    note = f"● At the threshold\nsensitivity {sensitivity:.1%}\nspecificity {specificity:.1%}"
-    axes.text(0.97, 0.04, note, ha="right", color=ORANGE, size=10, linespacing=1.4)
+    panel = _unit_square(chart, _ROC_LABELS)
+    panel.line(*roc_points(predictions), color=BLUE, linewidth=2)
+    panel.dots(1 - metrics["specificity"], metrics["sensitivity"], 9, color=ORANGE)
+    panel.key([(f"{name} {metrics[name]:.1%}", ORANGE) for name in ("sensitivity", "specificity")])
     return chart.png()
 
 
 def roc_overlay_plot(runs: Mapping[str, pd.DataFrame]) -> bytes:
-    """The ROC curves of a few runs, by name."""
-    chart = Chart("ROC curves", "Pooled out-of-fold predictions", 6.4, 6.2)
-    axes = chart.unit_square(*_ROC_AXES)
-    for place, (name, predictions) in enumerate(runs.items()):
-        colour = PALETTE[place % len(PALETTE)]
-        axes.plot(*roc_points(predictions), color=colour, label=name, zorder=3 - place / 100)
-    for text in axes.legend(loc="lower right", **_LEGEND).get_texts():
-        text.set_parse_math(False)
+    """The ROC curves of a few runs, by name. The first is drawn on top."""
+    chart = Chart("ROC curves", "Pooled out-of-fold predictions", 6.2, 6.0)
+    panel = _unit_square(chart, _ROC_LABELS)
+    key = list(zip(runs, cycle(PALETTE)))
+    for name, colour in reversed(key):
+        panel.line(*roc_points(runs[name]), color=colour)
+    panel.key(key)
     return chart.png()
 
 
@@ -49,50 +43,48 @@ def confusion_plot(predictions: pd.DataFrame, title: str) -> bytes:
     """Counts by label and prediction, each with its share of the label."""
     cells = 2 * predictions["label"].to_numpy(int) + predictions["prediction"].to_numpy(int)
     counts = np.bincount(cells, minlength=4).reshape(2, 2)
-    chart = Chart(f"Confusion matrix: {counts.trace():,} of {len(cells):,} right", title, 5.2, 4.2)
-    names, wide, high = ("normal", "glaucoma"), 1.85, 1.4
+    chart = Chart(f"Confusion matrix: {counts.trace():,} of {len(cells):,} right", title, 5, 4)
+    left, wide, high = 1.15, 1.8, 1.3
     for (label, call), count in np.ndenumerate(counts):
         share = count / max(counts[label].sum(), 1)
-        x, y = 1.25 + call * wide, 0.25 + (1 - label) * high
-        tile = Rectangle((x, y), wide - 0.05, high - 0.05, linewidth=0, alpha=0.06 + 0.94 * share)
-        tile.set(color=BLUE if label == call else ORANGE, transform=chart.figure.dpi_scale_trans)
-        chart.figure.add_artist(tile)
+        x, y = left + call * wide, 0.25 + (1 - label) * high
+        colour = BLUE if label == call else ORANGE
+        chart.tile((x, y, wide - 0.05, high - 0.05), color=colour, alpha=0.06 + 0.94 * share)
         style = {"ha": "center", "color": "white" if share > 0.65 else INK}
-        chart.write(x + wide / 2, y + 0.8, f"{count:,}", size=20, weight="bold", **style)
-        chart.write(x + wide / 2, y + 0.44, f"{share:.1%} of {names[label]}", size=9, **style)
-    for place, name in enumerate(names):
-        chart.write(1.25 + (place + 0.5) * wide, 3.2, f"Predicted {name}", ha="center")
-        chart.write(1.1, 0.25 + (1.5 - place) * high, f"Labelled\n{name}", ha="right")
+        chart.write(x + wide / 2, y + 0.76, f"{count:,}", size=20, weight="bold", **style)
+        chart.write(x + wide / 2, y + 0.4, f"{share:.1%}", size=10, **style)
+    for place, name in enumerate(("Normal", "Glaucoma")):
+        chart.write(left + (place + 0.5) * wide, 3, f"Called {name.lower()}", size=10, ha="center")
+        chart.write(left - 0.12, 0.25 + (1.5 - place) * high, name, size=10, ha="right")
     return chart.png()
 
 
 def calibration_plot(predictions: pd.DataFrame, title: str) -> bytes:
-    """Predicted against observed glaucoma. On the diagonal, probabilities mean what they say."""
+    """Predicted against observed glaucoma. A dot's area grows with its number of images."""
     chart = Chart(f"Calibration: Brier score {point_metrics(predictions)['brier']:.3f}", title)
-    axes = chart.unit_square("Predicted probability", "Share labelled glaucoma")
+    panel = _unit_square(chart, ("Predicted probability", "Share with glaucoma"))
     predicted, observed, counts = calibration_bins(predictions)
-    axes.plot(predicted, observed, color=BLUE, linewidth=1.2)
-    areas = 12 + 260 * counts / counts.max()
-    axes.scatter(predicted, observed, areas, BLUE, edgecolors="white", zorder=3, clip_on=False)
-    axes.text(0.97, 0.04, "Larger dots hold more images", ha="right", color=MUTED, size=9)
+    panel.line(predicted, observed, color=BLUE, linewidth=1.2)
+    for x, y, count in zip(predicted, observed, counts, strict=True):
+        panel.dots(x, y, 4 + 12 * (count / counts.max()) ** 0.5, color=BLUE)
     return chart.png()
 
 
 def convergence_plot(trials: pd.DataFrame, metric: str) -> bytes:
-    """The best value so far in each search. `trials` holds fold, trial and value."""
-    failed = int(trials["value"].isna().sum())
-    detail = "Blue: the final search and its trials. Grey: each training fold's search."
-    chart = Chart("Search convergence" + f": {failed} failed trials" * (failed > 0), detail, 6.4, 4)
-    axes = chart.panel("Trial", f"Best {metric} so far")
-    for fold, search in trials.sort_values("trial").groupby("fold"):
-        number, value = search["trial"].to_numpy() + 1, search["value"].to_numpy(float)
-        best = np.fmax.accumulate(value)
-        if fold == "final":
-            axes.plot(number, value, ".", color=BLUE, alpha=0.35, markeredgewidth=0, markersize=8)
-            axes.step(number, best, where="post", color=BLUE, linewidth=2, zorder=3)
-        else:
-            axes.step(number, best, where="post", color="#aab3bd", linewidth=1)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    """The best value so far in each search. `trials` holds fold, trial (from 0) and value."""
+    folds, numbers = trials["fold"].to_numpy(str), trials["trial"].to_numpy(int) + 1
+    values = trials["value"].to_numpy(float)
+    failed = np.isnan(values).sum()
+    heading = "Search convergence" + (f": {failed} of the trials failed" if failed else "")
+    chart = Chart(heading, "Blue: the final search. Grey: each fold's.", 6, 4)
+    labels = ("Trial", f"Best {metric} so far")
+    panel = Panel(chart, labels, ticks(np.append(numbers, 0), integer=True), ticks(values))
+    for fold in np.unique(folds):  # "final" sorts last, so it is drawn on top
+        rows = np.flatnonzero(folds == fold)
+        rows = rows[np.argsort(numbers[rows])]
+        style = {"color": BLUE, "lw": 2} if fold == "final" else {"color": FAINT, "lw": 1}
+        panel.line(numbers[rows], np.fmax.accumulate(values[rows]), drawstyle="steps-post", **style)
+    panel.dots(numbers[folds == "final"], values[folds == "final"], 5, color=BLUE, alpha=0.5)
     return chart.png()
 
 
@@ -101,9 +93,9 @@ def wavelet_plot(wavelet: Any) -> bytes:
     *functions, x = wavelet.wavefun(level=6)
     chart = Chart("The chosen wavelet", f"{wavelet.dec_len} taps", 8, 3.6)
     for place, name in enumerate(("Scaling function φ", "Wavelet function ψ")):
-        axes = chart.panel("Position, in samples", name, place, of=2)
-        axes.axhline(0, color="#aab3bd", linewidth=0.8)
-        axes.plot(x, functions[place], color=PALETTE[place], linewidth=1.3)
+        y = functions[place]
+        panel = Panel(chart, ("Position", name), ticks(x), ticks(y), column=(place, 2))
+        panel.line(x, y, color=PALETTE[place], linewidth=1.3)
     return chart.png()
 
 
@@ -111,26 +103,35 @@ def network_plot(
     training_curve: Sequence[float], validation_curve: Sequence[float], best_epoch: int
 ) -> bytes:
     """The network's loss by epoch. `best_epoch` is an index into the curves."""
-    chart = Chart("Network training", f"The weights of epoch {best_epoch} are kept", 6.4, 4)
-    axes = chart.panel("Epoch", "Loss")
-    axes.plot(training_curve, color=BLUE, label="Training")
-    axes.plot(validation_curve, color=ORANGE, label="Validation")
-    axes.axvline(best_epoch, color="#aab3bd", linestyle="--", linewidth=1)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.legend(loc="lower left", **_LEGEND)
+    chart = Chart("Network training", f"The weights of epoch {best_epoch} are kept", 6, 4)
+    epochs = ticks([0, max(len(training_curve) - 1, 1)], integer=True)
+    losses = ticks([*training_curve, *validation_curve])
+    panel = Panel(chart, ("Epoch", "Loss"), epochs, losses)
+    panel.line([best_epoch] * 2, [losses[0], losses[-1]], color=MUTED, linestyle="--", linewidth=1)
+    for curve, colour in ((training_curve, BLUE), (validation_curve, ORANGE)):
+        panel.line(np.arange(len(curve)), curve, color=colour)
+    panel.key([("Training", BLUE), ("Validation", ORANGE)], at_top=True)
     return chart.png()
 
 
 def stages_plot(stages: Mapping[str, np.ndarray]) -> bytes:
     """One image at each stage, side by side. It shows a patient's eye."""
-    width = max(0.4 + 2.3 * len(stages), 4)
+    side, step = 2.2, 2.3
+    width = max(0.4 + step * len(stages), 3.5)
     chart = Chart("Preprocessing", "From the file to what the descriptor sees", width, 3.4)
     for place, (name, image) in enumerate(stages.items()):
-        axes = chart.area(0.25 + 2.3 * place, 0.45, 2.2, 2.2)
-        step = max(1, max(image.shape) // 1024)
+        high, wide = side * np.array(image.shape[:2]) / max(image.shape[:2])
+        centre, stride = 1.35 + step * place, max(1, max(image.shape) // 1024)
         # A fixed range where the values allow it, so that a change of contrast shows.
-        white = 255 if 1 < image.max() <= 255 else None
-        axes.imshow(image[::step, ::step], cmap="gray", vmin=min(0, image.min()), vmax=white)
-        axes.set_axis_off()
-        chart.write(1.35 + 2.3 * place, 0.24, name, ha="center")
+        greys = Normalize(0, 255 if image.max() > 1 else 1)
+        box = (centre - wide / 2, 1.55 - high / 2, wide, high)
+        chart.picture(box, image[::stride, ::stride], cmap="gray", norm=greys)
+        chart.write(centre, 0.24, name, size=10, ha="center")
     return chart.png()
+
+
+def _unit_square(chart: Chart, labels: tuple[str, str]) -> Panel:
+    quarters = (0, 0.25, 0.5, 0.75, 1)
+    panel = Panel(chart, labels, quarters, quarters)
+    panel.line((0, 1), (0, 1), color=FAINT, linestyle="--", linewidth=1)
+    return panel
