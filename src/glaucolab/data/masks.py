@@ -17,8 +17,13 @@ _MASK_FOLDER = re.compile(r"((optic|disc|disk|od)[ _-]?)*(masks?|segmentations?)
 
 
 def read_mask(path: Path | str) -> np.ndarray:
-    """True where the mask has at least half of its brightest value, (height, width)."""
-    red, green, blue = read_image(path).transpose(2, 0, 1)
+    """`to_mask` of a file."""
+    return to_mask(read_image(path))
+
+
+def to_mask(pixels: np.ndarray) -> np.ndarray:
+    """True where an RGB picture has at least half of its brightest value, (height, width)."""
+    red, green, blue = pixels.transpose(2, 0, 1)
     level = np.maximum(np.maximum(red, green), blue)
     return level >= max(1, (int(level.max()) + 1) // 2)
 

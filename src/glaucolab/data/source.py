@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from glaucolab.errors import UserError
+
 
 @dataclass
 class DataSource:
@@ -25,6 +27,23 @@ class DataSource:
     test_value: Any = None
     subgroups: Any = None
     on_error: str = "stop"  # or "skip", to go on without unreadable images
+
+    def check(self) -> None:
+        """Refuse keys that are missing, or that contradict each other."""
+        if not listed(self.path):
+            raise UserError("data.path is not set. Give the folder that holds the images.")
+        if self.on_error not in ("stop", "skip"):
+            raise UserError(f'data.on_error is "{self.on_error}". Use stop or skip.')
+        if self.test_path and self.split_column:
+            raise UserError("data.test_path and data.split_column each name a test set. Keep one.")
+        if self.test_labels and not self.test_path:
+            raise UserError("data.test_labels needs data.test_path, the folder that it labels.")
+        if listed(self.test_value) and not self.split_column:
+            raise UserError("data.test_value needs data.split_column, the column that holds it.")
+
+    def wanted_columns(self) -> list[str]:
+        """The columns to read besides the image, the label and the patient."""
+        return listed(self.subgroups) + listed(self.split_column)
 
 
 def listed(value: Any) -> list[str]:
