@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from glaucolab.data.headings import Role, role
 from glaucolab.data.matching import Matcher
 from glaucolab.data.sheets import Sheet
-from glaucolab.data.words import Meaning, Vocabulary, diagnosis, plain, some
+from glaucolab.data.words import Meaning, Vocabulary, diagnosis, plain, quoted
 from glaucolab.errors import UserError
 
 
@@ -58,7 +58,7 @@ def _files(names: list[str], matcher: Matcher) -> tuple[object, ...]:
 
 def _only(sheet: Sheet, columns: Sequence[int], what: Role) -> int | None:
     if len(columns) > 1:
-        headings = some((f'"{sheet.headings[index]}"' for index in columns), most=12)
+        headings = quoted(sheet.headings[index] for index in columns)
         raise UserError(
             f"{sheet.path.name} has several columns that could be the {what}: {headings}. "
             f"Choose one with data.{what}_column."

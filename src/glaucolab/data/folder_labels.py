@@ -1,9 +1,9 @@
 """Labels from where images lie: class folders, or ACRIMA's file names."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from os.path import commonpath
 from pathlib import Path
 
 from glaucolab.data.labelling import Facts, Labelling, unknown_labels
@@ -17,7 +17,7 @@ def label_by_layout(folder: Path, files: list[Path], vocabulary: Vocabulary) -> 
     """The facts of each file that its place or name labels. There are none if neither does."""
     above = {path: path.relative_to(folder).parts[:-1] for path in files}
     # A folder that holds every image may be the set's title, such as Glaucoma/0 and Glaucoma/1.
-    shared = len(os.path.commonprefix(list(above.values())))
+    shared = len(Path(commonpath([path.parent for path in files])).relative_to(folder).parts)
     return (
         _by_folders(folder, {path: names[shared:] for path, names in above.items()}, vocabulary)
         or _by_acrima_names(files)
@@ -53,7 +53,7 @@ def _by_folders(
 def _understood(classes: Iterable[str | None], vocabulary: Vocabulary) -> str:
     names = sorted(set(filter(None, classes)))
     parts = [
-        f"{meaning.name.lower()} in {some(found)}"
+        f"{meaning.name.lower()} = {some(found)}"
         for meaning in Meaning
         if (found := [f"{name}/" for name in names if vocabulary.meaning(name) is meaning])
     ]

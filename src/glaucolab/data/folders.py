@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from os.path import normpath
 from pathlib import Path
 
 from glaucolab.data.files import find_images, is_clutter
@@ -12,7 +13,7 @@ from glaucolab.data.sheet_labels import label_by_sheet
 from glaucolab.data.sheets import SHEET_SUFFIXES, Sheet, read_sheet
 from glaucolab.data.source import DataSource, listed
 from glaucolab.data.splits import SPLIT, held_out_parts, pooled_split, split_folder
-from glaucolab.data.words import Vocabulary, counted, some
+from glaucolab.data.words import Vocabulary, counted, quoted, some
 from glaucolab.errors import UserError
 
 
@@ -30,7 +31,7 @@ def open_folders(paths: list[str], sheets: list[str], sheet_key: str) -> list[Fo
     if len(sheets) not in (0, 1, len(paths)):
         raise UserError(f"{sheet_key} needs one sheet, or one for each folder (null for its own).")
     given = sheets if len(sheets) == len(paths) else (sheets or [""]) * len(paths)
-    places = [Path(path).expanduser().resolve() for path in paths]
+    places = [Path(normpath(Path(path).expanduser().absolute())) for path in paths]
     for place in places:
         if sum(place.is_relative_to(other) for other in places) > 1:
             raise UserError(f"{place} is listed twice, or lies in another listed folder. Drop one.")
@@ -88,7 +89,7 @@ def _label(folder: Folder, files: list[Path], source: DataSource) -> Labelling:
 
 def _no_labels(folder: Folder, files: list[Path], names_files: bool) -> UserError:
     if sheet := folder.sheet:
-        headings = some((f'"{heading}"' for heading in sheet.headings), most=20)
+        headings = quoted(sheet.headings)
         if names_files:
             return UserError(
                 f"{sheet.path.name} has no column that plainly holds the labels. "

@@ -12,7 +12,7 @@ from glaucolab.data.images import read_image
 from glaucolab.data.matching import FileIndex, Name
 from glaucolab.errors import UserError
 
-_MASK_ENDING = re.compile(r"([ _.-](mask|disc|disk|od|seg|segmentation|gt))+$")
+_MASK_ENDING = re.compile(r"([ _.-](mask|dis[ck]|seg|segmentation|gt))+$")  # not _od: a right eye
 _MASK_FOLDER = re.compile(r"((optic|disc|disk|od)[ _-]?)*(masks?|segmentations?)")
 
 
@@ -48,26 +48,29 @@ def pair_masks(masks: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
         pairs = {path: [mask] if mask.is_file() else [] for path, mask in wanted.items()}
         files = [mask for found in pairs.values() for mask in found]
     else:
-        files = _masks_in(Path(masks), images)
+        files = _masks_in(Path(masks))
         index = FileIndex({mask: _subject(mask) for mask in files})
         pairs = {path: index.closest(_subject(path))[0] for path in images}
     taken = {mask.resolve() for mask in files}
-    return {path: found for path, found in pairs.items() if path.resolve() not in taken}
+    pairs = {path: found for path, found in pairs.items() if path.resolve() not in taken}
+    if images and not pairs:
+        raise UserError(
+            f"data.masks: {masks} gives the photographs themselves. "
+            "Give a pattern that tells the masks from them, such as {stem}_mask.png."
+        )
+    return pairs
 
 
-def _masks_in(folder: Path, images: Sequence[Path]) -> list[Path]:
+def _masks_in(folder: Path) -> list[Path]:
+    """Every picture in the folder, unless it holds the photographs too: then names must tell."""
     if not folder.is_dir():
         raise UserError(f"data.masks: {folder} is neither a folder nor a pattern with {{stem}}.")
     files = find_images(folder)
-    if not {path.resolve() for path in images} <= {path.resolve() for path in files}:
-        return files
-    # The folder holds the photographs too, so only its name tells a mask.
-    stems = {path: Name.parse(path.name).stem for path in files}
-    known = set(stems.values())
-    derived = {
-        path for path in files if stems[path] != (stem := _subject(path).stem) and stem in known
-    }
-    return sorted(derived | unmistakable_masks(folder, files))
+    marked = unmistakable_masks(folder, files)
+    marked |= {path for path in files if _MASK_ENDING.search(Name.parse(path.name).stem)}
+    subjects = {_subject(path).stem for path in marked}
+    has_photographs = any(_subject(path).stem in subjects for path in set(files) - marked)
+    return sorted(marked) if has_photographs else files
 
 
 def _subject(path: Path) -> Name:

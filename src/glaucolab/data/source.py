@@ -37,7 +37,7 @@ class DataSource:
         if self.test_path and self.split_column:
             raise UserError("data.test_path and data.split_column each name a test set. Keep one.")
         if self.test_labels and not self.test_path:
-            raise UserError("data.test_labels needs data.test_path, the folder that it labels.")
+            raise UserError("data.test_labels needs data.test_path, which may equal data.path.")
         if listed(self.test_value) and not self.split_column:
             raise UserError("data.test_value needs data.split_column, the column that holds it.")
 

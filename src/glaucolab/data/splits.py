@@ -4,8 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
-from glaucolab.data.source import DataSource, listed
-from glaucolab.data.words import plain, some
+from glaucolab.data.words import plain, quoted
 from glaucolab.errors import UserError
 
 SPLIT = "split"  # the column that folders such as train/ and test/ fill
@@ -34,13 +33,12 @@ def pooled_split(subject: str, column: str, tests: list[str]) -> str:
     return f"{subject} is pooled. To honour it: {keys}"
 
 
-def in_test_part(values: Sequence[str], source: DataSource) -> list[bool]:
-    """Which of the values of `data.split_column` are a `data.test_value`."""
-    wanted = {plain(value) for value in listed(source.test_value)}
-    found = {plain(value) for value in values}
-    if not wanted or not wanted < found:
+def held_out_values(values: set[str], column: str, wanted: list[str]) -> list[str]:
+    """Those of a column's values that `data.test_value` names, however it spells them."""
+    keys = {plain(value) for value in wanted}
+    if not keys or not keys < {plain(value) for value in values}:
         raise UserError(
-            f'data.test_value must name some, but not all, of the values of "{source.split_column}"'
-            f": {some(sorted(set(values)), most=12)}."
+            f'data.test_value must name some, but not all, of the values of "{column}": '
+            f"{quoted(sorted(values))}."
         )
-    return [plain(value) in wanted for value in values]
+    return sorted(value for value in values if plain(value) in keys)

@@ -13,7 +13,8 @@ def summarise(samples: Sequence[Sample], excluded: Mapping[str, str]) -> list[st
     notes = [f"{_size(samples)}. Glaucoma: {_size(cases)}. Normal: {_size(normals)}."]
     unknown = [sample.name for sample in samples if sample.patient is None]
     if 0 < len(unknown) < len(samples):
-        notes.append(f"{counted(len(unknown), 'image')} with no patient: {some(unknown)}.")
+        known = counted(len({sample.patient for sample in samples} - {None}), "patient")
+        notes.append(f"{known} known; none for {counted(len(unknown), 'image')}: {some(unknown)}.")
     if grey := [sample.name for sample in samples if sample.is_grey]:
         notes.append(f"{counted(len(grey), 'image')} with no colour: {some(grey)}.")
     if masked := sum(sample.mask_path is not None for sample in samples):
@@ -28,5 +29,7 @@ def summarise(samples: Sequence[Sample], excluded: Mapping[str, str]) -> list[st
 
 
 def _size(samples: Sequence[Sample]) -> str:
-    patients = len({sample.patient for sample in samples} - {None})
-    return counted(len(samples), "image") + f" of {counted(patients, 'patient')}" * bool(patients)
+    images, patients = counted(len(samples), "image"), {sample.patient for sample in samples}
+    if not patients or None in patients:
+        return images
+    return f"{images} of {counted(len(patients), 'patient')}"

@@ -90,5 +90,9 @@ def some(names: Iterable[object], most: int = 5) -> str:
     return ", ".join(text[:120] for text in texts[:most]) + rest
 
 
+def quoted(choices: Iterable[str]) -> str:
+    return some((f'"{choice}"' for choice in choices), most=20)
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
