@@ -9,4 +9,14 @@ from glaucolab.descriptors.hwt import Hwt
 from glaucolab.descriptors.lbp import Lbp
 from glaucolab.descriptors.zones import Zones
 
-__all__ = ["Descriptor", "Dinov2", "Dwt", "Fusion", "Glcm", "Hwt", "Lbp", "PlaneDescriptor", "Zones"]
+__all__ = [
+    "Descriptor",
+    "Dinov2",
+    "Dwt",
+    "Fusion",
+    "Glcm",
+    "Hwt",
+    "Lbp",
+    "PlaneDescriptor",
+    "Zones",
+]

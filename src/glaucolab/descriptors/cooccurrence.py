@@ -8,6 +8,9 @@ import numpy as np
 
 from glaucolab.compiled import kernel
 
+# No pair reaches the last 128 cells. Those outside the mask go there, which saves a branch.
+_SPARE = 256 * 256 - 128
+
 
 class Cooccurrence(NamedTuple):
     """Summaries of P(i, j), the share of pairs with levels i and j. One row for each offset."""
@@ -20,60 +23,69 @@ class Cooccurrence(NamedTuple):
 
 
 def cooccurrence(
-    image: np.ndarray, mask: np.ndarray | None, offsets: Sequence[tuple[int, int]], levels: int
+    image: np.ndarray, mask: np.ndarray | None, offsets: Sequence[tuple[int, int]]
 ) -> Cooccurrence:
     """Summarise the pairs of pixels that are (down, right) apart and both inside the mask.
 
-    `image` is uint8 and below `levels`. An offset that no pair fits gives zeros.
+    `image` is uint8. An offset that no pair fits gives zeros.
     """
     if mask is not None:
         left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
         box = np.s_[top : top + height, left : left + width]
         image, mask = image[box], np.ascontiguousarray(mask[box])
     image = np.ascontiguousarray(image)
-    rows = [_summarise(_count_pairs(image, mask, down, right, levels)) for down, right in offsets]
+    rows = [_summarise(_count_pairs(image, mask, down, right)) for down, right in offsets]
     return Cooccurrence(*map(np.array, zip(*rows, strict=True)))
 
 
 @kernel()
-def _count_pairs(
-    image: np.ndarray, mask: np.ndarray | None, down: int, right: int, levels: int
-) -> np.ndarray:
-    """Counts by [lower level, gap]: half of the symmetric matrix, its busy cells close together."""
+def _count_pairs(image: np.ndarray, mask: np.ndarray | None, down: int, right: int) -> np.ndarray:
+    """Counts by [gap, lower level]: half of the symmetric matrix, its busy cells close together."""
     height, width = image.shape
-    counts = np.zeros(levels * levels, np.uint32)
+    counts = np.zeros((256, 256), np.uint32)
     cells = np.empty(max(0, width - abs(right)), np.uint16)
     here, there = max(0, -right), max(0, right)
     for y in range(max(0, -down), min(height, height - down)):
         a, b = image[y, here:], image[y + down, there:]
-        for x in range(len(cells)):  # apart from the counting, which cannot be vectorised
-            cells[x] = min(a[x], b[x]) * (levels - 1) + max(a[x], b[x])
-        if mask is None:
-            for x in range(len(cells)):
-                counts[cells[x]] += 1
-        else:
+        for x in range(len(cells)):
+            low, high = min(a[x], b[x]), max(a[x], b[x])
+            cells[x] = 256 * (high - low) + low
+        if mask is not None:
             a_inside, b_inside = mask[y, here:], mask[y + down, there:]
             for x in range(len(cells)):
-                if a_inside[x] & b_inside[x]:
-                    counts[cells[x]] += 1
-    return counts.reshape(levels, levels)
+                cells[x] = cells[x] if a_inside[x] & b_inside[x] else _SPARE + (x & 127)
+        _tally(cells, counts.reshape(-1))
+    counts.reshape(-1)[_SPARE:] = 0
+    return counts
+
+
+@kernel()
+def _tally(cells: np.ndarray, counts: np.ndarray) -> None:
+    """Count four distant stretches in step: neighbours often share a cell, and queue on it."""
+    quarter = len(cells) // 4
+    a, b, c, d = cells, cells[quarter:], cells[2 * quarter :], cells[3 * quarter :]
+    for x in range(quarter):
+        for cell in (a[x], b[x], c[x], d[x]):
+            counts[cell] += 1
+    for cell in cells[4 * quarter :]:
+        counts[cell] += 1
 
 
 @kernel()
 def _summarise(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float, float]:
-    size = len(counts)
-    levels, sums, gaps = np.zeros(size), np.zeros(2 * size - 1), np.zeros(size)
+    levels, sums, gaps = np.zeros(256), np.zeros(511), np.zeros(256)
+    for gap in range(256):
+        gaps[gap] = counts[gap].sum()
+    pairs = max(gaps.sum(), 1)
     second_moment = entropy = 0.0
-    pairs = counts.sum()
-    for low in range(size):
-        for gap in range(size - low):
-            if counts[low, gap]:
-                share = counts[low, gap] / pairs
+    for gap in range(256):
+        for low in range(256 - gap if gaps[gap] else 0):
+            if counts[gap, low]:
+                share = counts[gap, low] / pairs
                 levels[low] += share / 2
                 levels[low + gap] += share / 2
                 sums[2 * low + gap] += share
-                gaps[gap] += share
                 cell = share / 2 if gap else share  # off the diagonal, two cells hold these pairs
                 second_moment += share * cell
                 entropy -= share * np.log(cell)
-    return levels, sums, gaps, second_moment, entropy
+    return levels, sums, gaps / pairs, second_moment, entropy

@@ -28,7 +28,8 @@ class Dwt(PlaneDescriptor):
         image = plane.astype(np.float32)
         features = []
         for wavelet in self._wavelets():
-            for band in _details(image, wavelet):
+            _, details = pywt.dwt2(image, wavelet, mode="symmetric")
+            for band in details:
                 p, q = band.shape
                 features.append(cv2.norm(band, cv2.NORM_L1) / (p * q))
                 features.append(cv2.norm(band, cv2.NORM_L2SQR) / (p**2 + q**2))
@@ -40,7 +41,3 @@ class Dwt(PlaneDescriptor):
 
     def _wavelets(self) -> list[pywt.Wavelet]:
         return [named_wavelet(name) for name in listed("DWT's wavelets", self.wavelets)]
-
-
-def _details(image: np.ndarray, wavelet: pywt.Wavelet) -> tuple[np.ndarray, ...]:
-    return pywt.dwt2(image, wavelet, mode="symmetric")[1]

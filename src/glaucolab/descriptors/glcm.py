@@ -92,7 +92,7 @@ class Glcm(PlaneDescriptor):
     def describe_plane(self, plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         levels = whole_number("GLCM's levels", self.levels, 2, 256)
         offsets = [_offset(distance, angle) for distance, angle in self._directions()]
-        matrices = cooccurrence(_quantised(plane, levels), mask, offsets, levels)
+        matrices = cooccurrence(_quantised(plane, levels), mask, offsets)
         return np.concatenate([PROPERTIES[name](matrices) for name in self._properties()])
 
     def plane_feature_names(self) -> list[str]:

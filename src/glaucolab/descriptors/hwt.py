@@ -10,7 +10,7 @@ import pywt
 from glaucolab.compiled import kernel
 from glaucolab.descriptors.base import Descriptor
 from glaucolab.descriptors.hyperanalytic import analysis_filters, analytic_pair, decompose
-from glaucolab.descriptors.parameters import listed, number, whole_number
+from glaucolab.descriptors.parameters import listed, whole_number
 from glaucolab.descriptors.wavelets import DETAILS, lattice_wavelet, named_wavelet
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.planes import planes
@@ -18,7 +18,6 @@ from glaucolab.imaging.planes import planes
 FEATURES = ("mean", "energy", "entropy", "entropy_of_squares", "entropy_of_cubes")
 MAX_LEVELS = 8
 MAX_BINS = 4096
-MAX_ANGLE = 1000
 _FLAT = 1e-4  # grey levels; smaller differences than this are rounding
 
 
@@ -73,9 +72,7 @@ class Hwt(Descriptor):
 
 
 def _wavelet(choice: str | tuple[float, ...]) -> pywt.Wavelet:
-    if isinstance(choice, str):
-        return named_wavelet(choice)
-    return lattice_wavelet([number("An HWT angle", a, -MAX_ANGLE, MAX_ANGLE) for a in choice])
+    return named_wavelet(choice) if isinstance(choice, str) else lattice_wavelet(choice)
 
 
 @lru_cache(maxsize=64)
@@ -116,35 +113,44 @@ def _describe_magnitudes(m: np.ndarray, width: int, bins: int, out: np.ndarray) 
     out[0], out[1] = total / len(m), energy / len(m)
 
     below = m[width:]
-    peak1 = peak2 = peak3 = np.float32(0)
+    steps = np.empty((3, len(below)), np.float32)
     for i in range(len(below)):
-        d1, d2, d3 = _differences(m[i], below[i])
-        peak1, peak2, peak3 = max(peak1, abs(d1)), max(peak2, abs(d2)), max(peak3, abs(d3))
-    if peak1 < _FLAT:
+        a, b = m[i], below[i]
+        # Factored, so that single precision keeps a small difference of large cubes.
+        steps[0, i] = b - a
+        steps[1, i] = (b - a) * (b + a)
+        steps[2, i] = (b - a) * (b * b + a * b + a * a)
+    if _peak(steps[0]) < _FLAT:
         out[2:] = 0
-        return
-
-    middle, top = np.float32(bins / 2), np.float32(bins - 1)
-    scale1, scale2, scale3 = middle / peak1, middle / peak2, middle / peak3
-    cells = np.empty((3, len(below)), np.uint16)
-    for i in range(len(below)):
-        d1, d2, d3 = _differences(m[i], below[i])
-        cells[0, i] = np.int32(min(d1 * scale1 + middle, top))
-        cells[1, i] = np.int32(min(d2 * scale2 + middle, top))
-        cells[2, i] = np.int32(min(d3 * scale3 + middle, top))
-    counts = np.zeros((3, bins), np.uint32)
-    for i in range(len(below)):
-        for power in range(3):
-            counts[power, cells[power, i]] += 1
-    for power in range(3):
-        entropy = 0.0
-        for count in counts[power]:
-            if count:
-                entropy -= count / len(below) * np.log2(count / len(below))
-        out[2 + power] = entropy
+    else:
+        _entropies(steps, bins, out[2:])
 
 
 @kernel(fastmath=True)
-def _differences(a: float, b: float) -> tuple[float, float, float]:
-    """b - a, b^2 - a^2 and b^3 - a^3, factored so that single precision loses nothing."""
-    return b - a, (b - a) * (b + a), (b - a) * (b * b + a * b + a * a)
+def _entropies(steps: np.ndarray, bins: int, out: np.ndarray) -> None:
+    size = steps.shape[1]
+    middle, top = np.float32(bins / 2), np.float32(bins - 1)
+    cells = np.empty((3, size), np.uint16)
+    for power in range(3):
+        scale = middle / _peak(steps[power])
+        for i in range(size):
+            cells[power, i] = np.int32(min(steps[power, i] * scale + middle, top))
+    counts = np.zeros((3, bins), np.uint32)
+    for i in range(size):
+        for power in range(3):  # in step, so that none waits on its own crowded middle bin
+            counts[power, cells[power, i]] += 1
+    for power in range(3):
+        out[power] = 0
+        for count in counts[power]:
+            if count:
+                share = np.float32(count / size)
+                out[power] -= share * np.log2(share)
+
+
+@kernel()
+def _peak(values: np.ndarray) -> float:
+    """The largest magnitude. Floats order as their bits do, and only integer maxima vectorise."""
+    bits, peak = values.view(np.int32), np.int32(0)
+    for i in range(len(bits)):
+        peak = max(peak, np.int32(bits[i] & 0x7FFFFFFF))
+    return np.int32(peak).view(np.float32)

@@ -34,8 +34,8 @@ class Lbp(PlaneDescriptor):
     def describe_plane(self, plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         points, radius, method = self._checked()
         labels, bin_of = _bins(points, method)
-        margin = math.floor(radius) + 1
-        inside = np.ones(plane.shape, np.uint8) if mask is None else mask.view(np.uint8)
+        margin = math.ceil(radius) + 1
+        inside = np.ones(plane.shape, np.uint8) if mask is None else mask.astype(np.uint8)
         corners, weights = _circle(points, radius, plane.shape[1] + 2 * margin)
         counts = np.zeros(len(labels), np.uint32)
         pixels, inside = _padded(plane, margin), _padded(inside, margin)
@@ -54,7 +54,7 @@ class Lbp(PlaneDescriptor):
 
 @lru_cache(maxsize=64)
 def _bins(points: int, method: str) -> tuple[np.ndarray, np.ndarray]:
-    """scikit-image's label for each bin, and the bin of each pattern that the kernel tells apart."""
+    """scikit-image's label for each bin, and the bin of each code that the kernel tells apart."""
     if method == "default":
         labels = np.arange(2**points)
     elif method == "ror":

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pywt
 
+from glaucolab.descriptors.parameters import number
 from glaucolab.errors import UserError
 
+MAX_ANGLE = 1000
 DETAILS = ("horizontal", "vertical", "diagonal")  # in PyWavelets' order
 _NAMES = tuple(pywt.wavelist(kind="discrete"))
 
@@ -28,7 +30,8 @@ def lattice_wavelet(free_angles: Sequence[float]) -> pywt.Wavelet:
     From h = [cos t, sin t], each further angle, with cosine c and sine s, adds two taps:
     h'[2i] = c h[2i] - s h[2i - 1] and h'[2i + 1] = s h[2i] + c h[2i - 1].
     """
-    first, *others = *free_angles, math.pi / 4 - sum(free_angles)
+    angles = [number("A lattice angle", angle, -MAX_ANGLE, MAX_ANGLE) for angle in free_angles]
+    first, *others = *angles, math.pi / 4 - sum(angles)
     low = np.array([math.cos(first), math.sin(first)])
     for angle in others:
         c, s = math.cos(angle), math.sin(angle)
