@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from glaucolab.errors import UserError
@@ -20,9 +20,6 @@ MAX_ROWS = 2**20
 MAX_CELLS = 10_000_000
 
 Grid = list[list[Any]]
-
-# Among all code pages, a few accents are too little evidence and would be guessed wrongly.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def is_workbook(data: bytes) -> bool:
@@ -38,10 +35,7 @@ def read_sheet_file(path: Path) -> bytes:
 
 
 def decode_text(path: Path, data: bytes) -> str:
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
-        raise UserError(f"{path.name} is not text in a known encoding. Save it as UTF-8 or xlsx.")
-    text = str(match)
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     _check(path, max(text.count("\n"), text.count("\r")), MAX_ROWS, "rows")
     return text
 

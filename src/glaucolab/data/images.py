@@ -1,12 +1,13 @@
 """The one image reader: the bytes of a file, whatever its name, to upright 8-bit RGB.
 
 Pillow reads every header. JPEG goes to libjpeg-turbo through simplejpeg, which is as fast as OpenCV
-and reports damage instead of printing it. TIFF, PPM and 16-bit PNG go to OpenCV, since Pillow drops
+and reports damage instead of printing it. PNG, TIFF and PPM go to OpenCV, since Pillow drops
 the low byte of 16-bit colour.
 """
 
 import io
 import re
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
@@ -16,9 +17,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import simplejpeg
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from glaucolab.data import dicom
+from glaucolab.data.depth import to_8_bits
 from glaucolab.data.limits import MAX_PIXELS, UnreadableImage, check_pixels, read_file
 
 __all__ = ["UnreadableImage", "decode_image", "is_grey", "preview_image", "read_image"]
@@ -64,16 +66,19 @@ def _decode(data: bytes, reduced: bool) -> tuple[np.ndarray, tuple[int, int]]:
     with _plain_reasons():
         if dicom.is_dicom(data):
             with _room_for(*dicom.size(data)):
-                pixels = _to_8_bits(dicom.pixels(data))
-            return pixels, (pixels.shape[1], pixels.shape[0])
+                return _with_size(to_8_bits(dicom.pixels(data)))
         image = Image.open(io.BytesIO(data), formats=FORMATS)
         width, height = image.size
         with _room_for(width, height):
-            pixels = _to_8_bits(_stored_pixels(image, data, reduced))
-            # Both libraries turn a TIFF by themselves.
-            mirror, turns = (0, 0) if image.format == "TIFF" else _orientation(image)
+            if image.format in ("PNG", "TIFF", "PPM"):
+                return _with_size(to_8_bits(_with_opencv(image, data)))
+            pixels, (mirror, turns) = _stored_pixels(image, data, reduced), _orientation(image)
             upright = np.rot90(pixels[:, ::-1] if mirror else pixels, turns)
             return np.ascontiguousarray(upright), (height, width) if turns % 2 else (width, height)
+
+
+def _with_size(pixels: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
+    return np.ascontiguousarray(pixels), (pixels.shape[1], pixels.shape[0])
 
 
 @contextmanager
@@ -112,38 +117,31 @@ def _stored_pixels(image: Image.Image, data: bytes, reduced: bool) -> np.ndarray
             # Pillow takes the harmless oddities, but it would fill lost blocks with grey.
             if re.search("premature end|bad huffman|instead of RST", str(complaint), re.I):
                 raise
-    if image.format in ("TIFF", "PPM"):
-        return _with_opencv(data)
-    if image.format == "PNG" and data[24] == 16:  # the bit depth in its header
-        image.load()  # OpenCV's libpng would print what is wrong with a damaged file.
-        return _with_opencv(data, cv2.IMREAD_IGNORE_ORIENTATION)
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def _with_opencv(data: bytes, flags: int = 0) -> np.ndarray:
-    flags |= cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+def _with_opencv(image: Image.Image, data: bytes) -> np.ndarray:
+    """Upright RGB or grey pixels, at the depth at which they are stored."""
+    if image.format == "PNG":
+        # libpng prints its complaints, so it sees only sound files, without colour profiles.
+        image.verify()
+        data = b"".join([data[:8], *_pixel_chunks(memoryview(data))])
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
+        bits = image.tag_v2.get(TiffImagePlugin.BITSPERSAMPLE, ())
+        in_planes = image.tag_v2.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
+        if in_planes and len(bits) > 1 and bits[0] > 8:  # OpenCV would scramble it without a word.
+            raise UnreadableImage("16-bit TIFF in separate planes is not read; save it interleaved")
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise UnreadableImage(DAMAGED)
-    return pixels if pixels.ndim == 2 else pixels[..., 2::-1]
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
 
 
-def _to_8_bits(pixels: np.ndarray) -> np.ndarray:
-    """Three channels of 8 bits from one or three of any depth."""
-    if pixels.dtype != np.uint8:
-        scale = np.float32(255 / _white(pixels))
-        narrow = np.empty(pixels.shape, np.uint8)
-        for row, wide in zip(narrow, pixels, strict=True):  # by rows, to need no float copy
-            row[:] = np.rint(np.fmax(wide * scale, 0))
-        pixels = narrow
-    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
-
-
-def _white(pixels: np.ndarray) -> float:
-    """The value of full brightness. Cameras put 10, 12 or 14 bits in 16, and seldom say so."""
-    peak = float(np.nanmax(pixels))
-    if pixels.dtype.kind == "f" and peak <= 1:
-        return 1
-    if pixels.dtype == np.uint16 and not any((row % 257).any() for row in pixels):
-        return 65535  # widened from 8 bits, however dark
-    return next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if peak < 2**bits), peak)
+def _pixel_chunks(png: memoryview) -> Iterator[memoryview | bytes]:
+    start, kind = 8, b""
+    while kind != b"IEND":
+        length, kind = struct.unpack_from(">I4s", png, start)
+        if kind in (b"IHDR", b"PLTE", b"IDAT", b"eXIf"):
+            yield png[start : start + length + 12]
+        start += length + 12
+    yield b"\0\0\0\0IEND\xaeB`\x82"  # Pillow does not verify the file's own.

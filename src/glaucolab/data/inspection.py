@@ -14,7 +14,7 @@ from glaucolab.data.limits import UnreadableImage, read_file
 from glaucolab.data.masks import to_mask
 from glaucolab.data.words import patient_key, some
 
-_READERS = ("dicom.py", "images.py", "inspection.py", "limits.py", "masks.py")
+_READERS = ("depth.py", "dicom.py", "images.py", "inspection.py", "limits.py", "masks.py")
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,12 @@ class Matcher:
         names = {text: Name.parse(text) for text in texts}
         stems = {name.stem for name in names.values()}
         fits = {text: self._fits(text, name, stems) for text, name in names.items()}
+        astray = [
+            t for t, name in names.items() if name.folders and not self._index.closest(name)[1]
+        ]
+        if len(astray) < sum(bool(name.folders) for name in names.values()):
+            # Other rows name real folders, so these rows are about files that are elsewhere.
+            fits |= dict.fromkeys(astray, ([], 0))
         closest: dict[Path, int] = {}
         for files, looseness in fits.values():
             for path in files[:1]:

@@ -11,9 +11,9 @@ from glaucolab.data.headings import role
 from glaucolab.data.labelling import Facts, Labelling, unknown_labels
 from glaucolab.data.matching import Matcher
 from glaucolab.data.sheets import Sheet
-from glaucolab.data.source import DataSource
+from glaucolab.data.source import DataSource, listed
 from glaucolab.data.splits import held_out_parts, pooled_split
-from glaucolab.data.words import Vocabulary, counted, patient_key, plain, some
+from glaucolab.data.words import Meaning, Vocabulary, counted, diagnosis, patient_key, plain, some
 from glaucolab.errors import UserError
 
 
@@ -55,7 +55,7 @@ def label_by_sheet(sheet: Sheet, folder: Path, files: list[Path], source: DataSo
             result.facts[path] = facts(rows[0])
         else:
             numbers = some(sheet.numbers[row] for row in rows)
-            result.excluded[path] = f"its rows in {sheet.path.name} disagree: {numbers}"
+            result.excluded[path] = f"its rows in {sheet.path.name} disagree: rows {numbers}"
     if labels and rows_of:
         result.excluded |= {p: f"no row in {sheet.path.name}" for p in files if p not in rows_of}
     return result
@@ -74,6 +74,11 @@ def _choose(sheet: Sheet, matcher: Matcher, source: DataSource) -> _Chosen | Non
     if (label := named(source.label_column)) is None:
         others = [index for index in range(len(sheet.headings)) if index not in (image, patient)]
         label = columns.label_column(sheet, Vocabulary(source), others)
+    elif diagnosis(sheet.headings[label]) is Meaning.NORMAL and not listed(source.positive):
+        raise UserError(
+            f'{sheet.path.name}: under "{sheet.headings[label]}", 1 or yes may mean no glaucoma. '
+            "Say which values are which with data.positive and data.negative."
+        )
     return _Chosen(image, label, patient)
 
 

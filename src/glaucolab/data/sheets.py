@@ -48,7 +48,9 @@ def read_sheet(path: Path) -> Sheet:
     top = [row for _, row in filled[: TITLE_ROWS + 1]]
     start = max(range(len(top)), key=lambda index: _heading_score(top[index]))
     headings = [_text(cell) for cell in top[start]]
-    if not any(map(role, headings)) and any(map(_is_value, headings)):
+    below = {_text(cell) for row in top[start + 1 :] for cell in row}
+    is_data = any(_is_value(text) or (diagnosis(text) and text in below) for text in headings)
+    if is_data and not _heading_score(top[start])[0]:
         headings, start = [], -1
     body = filled[start + 1 :]
     headings += [""] * (max((len(row) for _, row in body), default=0) - len(headings))

@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+
+from glaucolab.data.loading import load_data
+from glaucolab.data.masks import read_mask
+from glaucolab.data.source import DataSource
+from glaucolab.errors import UserError
+
+DISC = np.pad(np.ones((8, 8), bool), ((4, 4), (8, 8)))
+CUP = np.pad(np.ones((2, 2), bool), ((7, 7), (11, 11)))
+FORMS = {
+    "1-bit": DISC,
+    "0/1": DISC.astype(np.uint8),
+    "0/255": DISC * np.uint8(255),
+    "16-bit 0/1": DISC.astype(np.uint16),
+    "soft": np.where(DISC, 180, 40).astype(np.uint8) + CUP * np.uint8(75),
+    "green": DISC[..., None] * np.uint8([0, 255, 0]),
+    "disc and cup": DISC.astype(np.uint8) + CUP,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("name", ["mask.png", "mask.tif"])
+def test_every_form_gives_the_same_mask(put, form, name):
+    mask = read_mask(put(name, content=FORMS[form]))
+    assert mask.dtype == bool
+    assert np.array_equal(mask, DISC)
+
+
+@pytest.mark.parametrize(
+    ("place", "key"),
+    [
+        ("discs/{stem}.png", "{root}/discs"),
+        ("discs/{stem}_mask.png", "{root}/discs"),
+        ("set/outlines/{stem}.png", "{root}/set/outlines"),
+        ("set/{kind}/{stem}_mask.png", "{root}/set"),
+        ("set/{kind}/{stem}_disc.png", "{root}/set"),
+        ("set/{kind}/masks/{stem}.png", "{root}/set"),
+        ("discs/{stem}-expert[1].png", "{root}/discs/{stem}-expert[1].png"),
+        ("set/{kind}/{stem}-exp.png", "{stem}-exp.png"),
+    ],
+)
+def test_masks_are_found_and_are_not_images(tmp_path, put, load, place, key):
+    masks = []
+    for kind, stem in (("glaucoma", "a_OD"), ("normal", "a_OS")):
+        put(f"set/{kind}/{stem}.jpg")
+        masks.append(put(place.format(kind=kind, stem=stem), content=DISC))
+    dataset = load(path=tmp_path / "set", masks=key.replace("{root}", str(tmp_path)))
+    assert [sample.mask_path for sample in dataset.samples] == masks
+    assert not dataset.excluded
+
+
+def test_masks_that_are_not_asked_for_are_announced(put, load):
+    put("glaucoma/a.jpg", "glaucoma/a_mask.png", "masks/b.png", "normal/b.jpg")
+    dataset = load()
+    assert dataset.names == ["glaucoma/a.jpg", "normal/b.jpg"]
+    assert "2 masks found and not used" in " ".join(dataset.notes)
+
+
+def test_every_faulty_mask_is_named(tmp_path, put, load):
+    put(*(f"normal/{stem}.jpg" for stem in "abcdef"))
+    for stem, mask in {"a": DISC, "b": DISC & False, "c": DISC[1:], "d": ~DISC}.items():
+        put(f"masks/{stem}.png", content=mask)
+    put("masks/f.png", "masks/f.bmp", content=DISC)
+    faults = "b.png, it is empty.*c.png, it is 24 x 15.*d.png, it is inverted"
+    faults += ".*e.jpg .it has no mask.*f.bmp, f.png"
+    with pytest.raises(UserError, match=faults):
+        load(masks=tmp_path / "masks")
+    assert load(masks=tmp_path / "masks", on_error="skip").names == ["normal/a.jpg"]
+
+
+def test_namesakes_never_share_a_mask(tmp_path, put, load):
+    put("set/glaucoma/1.jpg", "set/normal/1.jpg", "other/normal/1.jpg")
+    first = put("masks/glaucoma/1.png", content=DISC)
+    keys = {"path": tmp_path / "set", "masks": tmp_path / "masks"}
+    with pytest.raises(UserError, match="no mask of its own"):
+        load(**keys)
+    second = put("masks/normal/1.png", content=DISC)
+    training, test = load_data(DataSource(**keys, test_path=tmp_path / "other"))
+    assert [sample.mask_path for sample in training.samples] == [first, second]
+    assert test.samples[0].mask_path is None
+
+
+def test_a_changed_mask_changes_the_digest(tmp_path, put, load):
+    put("normal/a.jpg")
+    digests = set()
+    for mask in (DISC, CUP):
+        put("normal/a_mask.png", content=mask)
+        digests.add(load(masks=tmp_path).digest)
+    assert len(digests) == 2

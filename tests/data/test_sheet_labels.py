@@ -1,0 +1,212 @@
+import unicodedata
+
+import pytest
+
+from glaucolab.errors import UserError
+
+
+@pytest.fixture
+def sheet(put):
+    """Writes labels.csv from rows, beside a.jpg and b.jpg unless other images are named."""
+
+    def write(*rows, images=("a.jpg", "b.jpg")):
+        put(*images)
+        put("labels.csv", content="\n".join(rows))
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "1/0",
+        "1.0/0.0",
+        "Yes/no",
+        "TRUE/FALSE",
+        "GON+/GON-",
+        "gon +/GON\u2212",
+        "Glaucomatous/Normal",
+        "glaucoma/Non-Glaucoma",
+        "RG/NRG",
+        "positive/healthy",
+    ],
+)
+def test_common_labels_are_read(sheet, labels, pair):
+    sheet("IMAGE,label", *map("{},{}".format, "ab", pair.split("/")))
+    assert labels() == {"a.jpg": 1, "b.jpg": 0}
+
+
+@pytest.mark.parametrize(
+    "value", ["suspect", "glaucma", "glaucoma suspect", "glaucoma?", "2", "-1", "0.5", ""]
+)
+def test_another_label_is_never_guessed(sheet, load, labels, value):
+    sheet("image,label", "a,1", f"b,{value}")
+    with pytest.raises(UserError, match=r"labels.csv, row 3: .*data.positive.*data.ignore"):
+        load()
+    key = value or "empty"
+    assert labels(positive=key) == {"a.jpg": 1, "b.jpg": 1}
+    assert labels(negative=[key]) == {"a.jpg": 1, "b.jpg": 0}
+    assert list(load(ignore=key).excluded) == ["b.jpg"]
+
+
+def test_listed_numbers_overrule_the_common_ones(sheet, labels):
+    sheet("image,label", "a,2.0", "b,1")
+    assert labels(positive=[2], negative=1) == {"a.jpg": 1, "b.jpg": 0}
+    with pytest.raises(UserError, match="more than one"):
+        labels(positive=2, ignore="2")
+
+
+@pytest.mark.parametrize(
+    ("cell", "file"),
+    [
+        ("a", "Images/a.JPG"),
+        ("A.jpg", "Images/a.png"),
+        ("./Images/a.jpg", "Images/a.jpg"),
+        (r"C:\export\a.jpg", "Images/a.jpg"),
+        ("7", "007.jpg"),
+        ("7.0", "007.jpg"),
+        ("0", "000.jpg"),
+        ("1.2", "1.2.jpg"),
+        ("café", unicodedata.normalize("NFD", "café.jpg")),
+        (unicodedata.normalize("NFD", "café"), "café.jpg"),
+        ('"眼, [a]=1"', "眼, [a]=1.jpg"),
+    ],
+)
+def test_a_name_matches_the_one_file_that_fits(sheet, labels, cell, file):
+    sheet("image,label", f"{cell},1", "z,0", images=[file, "z.jpg"])
+    assert labels() == {file: 1, "z.jpg": 0}
+
+
+@pytest.mark.parametrize(
+    ("cell", "files"),
+    [("a", ["a.jpg", "a.png"]), ("a.jpg", ["x/a.jpg", "y/a.jpg"]), ("7", ["007.jpg", "7.jpg"])],
+)
+def test_a_name_that_fits_two_files_names_both(sheet, labels, cell, files):
+    sheet("image,label", f"{cell},1", images=files)
+    with pytest.raises(UserError, match=f"row 2: .*{files[0]}, {files[1]}"):
+        labels()
+
+
+def test_a_close_fit_wins_over_a_loose_one(sheet, labels):
+    rows = ["x/a,1", "y/a,0", "7,1", "007,0", "y/b.jpg,0", "x/b.jpg,1"]
+    sheet("image,label", *rows, images=["x/a.jpg", "y/a.jpg", "7.jpg", "007.jpg", "y/b.jpg"])
+    assert labels() == {"x/a.jpg": 1, "y/a.jpg": 0, "7.jpg": 1, "007.jpg": 0, "y/b.jpg": 0}
+
+
+def test_a_row_for_another_folder_does_not_label_a_namesake(sheet, load):
+    sheet("image,label", "x/a.jpg,1", "y/b.jpg,0", images=["x/a.jpg", "x/b.jpg"])
+    assert load().excluded == {"x/b.jpg": "no row in labels.csv"}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Bild,Befund", "a,1", "b,0"],
+        ["a.jpg,glaucoma", "b.jpg,normal"],
+        ["a,glaucoma", "b,normal", "c,glaucoma"],
+        [",file,Glaucoma,diabetes", "0,a,1,0", "1,b,0,1"],
+        ["file,diabetes,finding", "a,0,glaucoma", "b,1,normal"],
+        ["file,Label,Glaucoma type", "a,1,closed angle", "b,0,"],
+        ["image id,file name,label", "a,a.jpg,1", "b,b.jpg,0"],
+        ["image,Normal,Glaucoma", "a,0,1", "b,1,0"],
+    ],
+)
+def test_plain_columns_are_found(sheet, labels, rows):
+    sheet(*rows)
+    assert labels() == {"a.jpg": 1, "b.jpg": 0}
+
+
+@pytest.mark.parametrize(
+    ("headings", "message", "keys"),
+    [
+        (
+            "label 1,label 2,x",
+            '"label 1", "label 2".*data.label_column',
+            {"label_column": "LABEL 1"},
+        ),
+        ("first,second,x", '"first", "second".*data.label_column', {"label_column": "first"}),
+        ("label,patient,MRN", '"patient", "MRN".*data.patient_column', {"patient_column": "mrn"}),
+    ],
+)
+def test_rival_columns_are_listed_with_the_key(sheet, labels, headings, message, keys):
+    sheet(f"image,{headings}", "a,1,0,p", "b,0,1,q")
+    with pytest.raises(UserError, match=message):
+        labels()
+    assert labels(**keys) == {"a.jpg": 1, "b.jpg": 0}
+
+
+def test_rival_image_columns_are_listed_with_the_key(sheet, labels):
+    sheet("left,right,label", "a,b,1")
+    with pytest.raises(UserError, match=r'"left", "right".*data.image_column'):
+        labels()
+    assert labels(image_column="right") == {"b.jpg": 1}
+
+
+def test_a_column_headed_healthy_is_not_read_as_glaucoma(sheet, labels):
+    sheet("image,healthy", "a,0", "b,1")
+    with pytest.raises(UserError, match=r"data.label_column"):
+        labels()
+    with pytest.raises(UserError, match=r"data.positive"):
+        labels(label_column="healthy")
+    assert labels(label_column="healthy", positive=0, negative=1) == {"a.jpg": 1, "b.jpg": 0}
+
+
+@pytest.mark.parametrize(
+    "key", ["image_column", "label_column", "patient_column", "subgroups", "split_column"]
+)
+def test_a_mistyped_column_lists_the_real_ones(sheet, load, key):
+    sheet("image,label", "a,1", "b,0")
+    with pytest.raises(UserError, match=f'data.{key}: .*"lable".*"image", "label"'):
+        load(**{key: "lable"})
+
+
+def test_mismatches_are_counted_and_named(sheet, load):
+    rows = ["image,label", "a,1", "a.jpg,yes", "b,1", "image,label", "b,0", "gone,suspect"]
+    sheet(*rows, images=["a.jpg", "b.jpg", "c.jpg"])
+    dataset = load()
+    assert dataset.names == ["a.jpg"]
+    assert list(dataset.excluded) == ["b.jpg", "c.jpg"]
+    assert dataset.notes == (
+        'labels.csv: images in "image", labels in "label", no patient column.',
+        "1 row with no file: gone (row 7).",
+        "1 image. Glaucoma: 1 image. Normal: 0 images.",
+        "1 image left out (its rows in labels.csv disagree): b.jpg (rows 4, 6).",
+        "1 image left out (no row in labels.csv): c.jpg.",
+    )
+
+
+@pytest.mark.parametrize("heading", ["Patient", "patient_id", "Subject No.", "ID"])
+def test_a_patient_with_one_healthy_eye_is_one_patient(sheet, load, heading):
+    rows = ["a,1,0417", "b,0,417.0", "c,0,P9", "d,0,N/A", "e,0,N/A"]
+    sheet(f"image,label,{heading}", *rows, images=[f"{stem}.jpg" for stem in "abcde"])
+    dataset = load()
+    a, b, c, d, e = (sample.patient for sample in dataset.samples)
+    assert a == b != c
+    assert d is e is None
+    assert not dataset.excluded
+
+
+def test_no_patient_value_reaches_what_is_stored(sheet, load):
+    sheet("image,label,patient,sex", "a,1,Smith,F", "b,0,Jones,M", "b,0,Brown,M", "c,0,White,F")
+    stored = repr(load(subgroups="sex")).lower()
+    assert not any(name in stored for name in ("smith", "jones", "brown", "white"))
+    with pytest.raises(UserError, match="identifies patients"):
+        load(subgroups=["sex", "PATIENT"])
+
+
+def test_rows_are_not_named_by_a_column_that_is_the_patient_too(sheet, load):
+    sheet("patient,label", "a,1", "b,0", "Smith,0")
+    assert "1 row with no file: row 4." in load().notes
+
+
+def test_a_sheet_may_give_patients_while_folders_give_labels(sheet, load):
+    sheet("image,patient", "a,1", "b,1", images=["glaucoma/a.jpg", "normal/b.jpg", "normal/c.jpg"])
+    dataset = load()
+    assert list(dataset.labels) == [1, 0, 0]
+    assert dataset.samples[0].patient == dataset.samples[1].patient is not None
+
+
+def test_a_sheet_that_names_no_image_says_so(sheet, load):
+    sheet("image,label", "x,1")
+    with pytest.raises(UserError, match=r"names none of the images.*a\.jpg"):
+        load()
