@@ -1,12 +1,17 @@
 """Threads over the cores that this process may use, at one level at a time."""
 
 import os
+import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
+import cv2
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 Item = TypeVar("Item")
@@ -34,3 +39,21 @@ def parallel_map(
         results = pool.imap(function, items)
         hidden = None if progress else True
         return list(tqdm(results, progress, len(items), leave=False, delay=1, disable=hidden))
+
+
+@contextmanager
+def one_thread_each() -> Iterator[None]:
+    """Keep BLAS, OpenMP and OpenCV from starting threads of their own inside ours."""
+    opencv_threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with _thread_pools(len(sys.modules)).limit(limits=1):
+            yield
+    finally:
+        cv2.setNumThreads(opencv_threads)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    """Finding the pools is slow, and only an import can add one."""
+    return ThreadpoolController()

@@ -1,0 +1,59 @@
+"""The command line: arguments, printing and exit codes.
+
+Each command imports what it needs when it runs, so that `--help` answers at once.
+"""
+
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from glaucolab import __version__
+from glaucolab.cli import analysis, models, running
+from glaucolab.cli.messages import configure_messages, say_error
+from glaucolab.tracking.location import pin_store
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__)
+def glaucolab() -> None:
+    """Sweep, validate and ship glaucoma classifiers for fundus photographs. For research only.
+
+    \b
+    Examples:
+      glaucolab audit photos
+      glaucolab run experiment=quick data.path=photos
+      glaucolab promote best
+      glaucolab predict new_photos --out scores.csv
+    """
+
+
+for _command in (*running.COMMANDS, *analysis.COMMANDS, *models.COMMANDS):
+    glaucolab.add_command(_command)
+
+
+def main() -> None:
+    configure_messages()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Then open runs are marked KILLED.
+    try:
+        pin_store()
+        glaucolab.main(standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except (click.Abort, KeyboardInterrupt):
+        click.echo(
+            "Interrupted. Finished work is kept: the same command goes on from it.", err=True
+        )
+        _exit_now(130)
+    except Exception as error:
+        say_error(error)
+        _exit_now(1)
+
+
+def _exit_now(status: int) -> NoReturn:
+    """Threads that are still inside compiled code can crash an orderly shutdown."""
+    sys.stdout.flush()
+    os._exit(status)

@@ -1,0 +1,1 @@
+"""From file bytes to a probability: all that a stored model needs."""

@@ -14,18 +14,20 @@ from mlflow.entities import DatasetInput, InputTag, Metric, Param, Run, RunTag
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
 from glaucolab.data.dataset import Dataset
+from glaucolab.errors import describe_error
 from glaucolab.tracking.location import StoreError, without_passwords
 from glaucolab.tracking.owner import is_dead, this_process
 from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
 from glaucolab.tracking.store import open_store, store_errors
 
 
-@dataclass(frozen=True)
+@dataclass
 class Record:
     """An open run."""
 
     experiment_id: str
     run_id: str
+    failed: bool = False
 
     @store_errors()
     def log_params(self, params: Mapping[str, object]) -> None:
@@ -77,29 +79,30 @@ def record_run(
     tags = {Tag.KIND: kind, Tag.FORMAT: RUN_FORMAT, Tag.OWNER: this_process(), **tags}
     texts = {key: _short(value) for key, value in tags.items() if value is not None}
     with store_errors():
-        if kind == Kind.SWEEP and (earlier := _search(experiment_id, _is(texts[Tag.IDENTITY]))):
-            run_id = earlier[0].info.run_id
+        if kind == Kind.SWEEP and (run_id := find_run(experiment_id, texts[Tag.IDENTITY])):
             client.set_tag(run_id, Tag.OWNER, texts[Tag.OWNER])
             client.update_run(run_id, "RUNNING")
         else:
             run_id = client.create_run(experiment_id, tags=texts, run_name=name[:250]).info.run_id
+    record = Record(experiment_id, run_id)
     try:
-        yield Record(experiment_id, run_id)
+        yield record
     except StoreError:
         raise  # Asking again would only double the wait. The next sweep closes this run.
     except BaseException as error:
         with suppress(StoreError), store_errors():
             client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")
-            client.set_tag(run_id, "error", without_passwords(_short(repr(error))))
+            client.set_tag(run_id, "error", without_passwords(_short(describe_error(error))))
         raise
     with store_errors():
-        client.set_terminated(run_id)
+        client.set_terminated(run_id, "FAILED" if record.failed else "FINISHED")
 
 
 @store_errors()
-def finished_run(experiment_id: str, identity: str) -> str | None:
-    """The id of a finished run with this identity, if there is one."""
-    runs = _search(experiment_id, f"{_is(identity)} AND attributes.status = 'FINISHED'")
+def find_run(experiment_id: str, identity: str, status: str | None = None) -> str | None:
+    """The id of the latest run with this identity, if there is one."""
+    condition = f"tags.`{Tag.IDENTITY}` = '{identity}'"
+    runs = _search(experiment_id, condition + f" AND attributes.status = '{status}'" * bool(status))
     return runs[0].info.run_id if runs else None
 
 
@@ -116,10 +119,6 @@ def close_abandoned_runs(experiment_id: str) -> None:
 
 def _search(experiment_id: str, condition: str) -> list[Run]:
     return list(open_store().search_runs([experiment_id], condition))
-
-
-def _is(identity: str) -> str:
-    return f"tags.`{Tag.IDENTITY}` = '{identity}'"
 
 
 def _legal_key(key: str) -> str:

@@ -22,6 +22,8 @@ class Tag:
     DEMO = "demo"  # "true" or "false"
     COMMAND = "command"  # reproduces the run
     KAPPA_BAND = "kappa_band"
+    VERSION = "version"  # of glaucolab, its source and Python
+    MODEL = "model"  # what an evaluation scored
     PARENT = "mlflow.parentRunId"
 
 
@@ -44,6 +46,7 @@ class Artifact:
     FOLDS = "folds.csv"
     TRIALS = "trials.csv"
     SUBGROUPS = "subgroups.csv"
+    TEST_SUBGROUPS = "test_subgroups.csv"
     DRIVERS = "drivers.csv"
 
 

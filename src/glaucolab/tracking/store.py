@@ -31,7 +31,9 @@ def store_errors() -> Iterator[None]:
         while deeper := cause.__cause__ or cause.__context__:
             cause = deeper
         reason = str(cause).partition("\n")[0].rstrip(".")
-        message = f"The store at {store_uri()} failed: {reason}. Mend that and run the command again."
+        message = (
+            f"The store at {store_uri()} failed: {reason}. Mend that and run the command again."
+        )
         raise StoreError(without_passwords(message)) from error
 
 

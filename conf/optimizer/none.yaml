@@ -1,0 +1,2 @@
+# The parameters as they are configured.
+sampler: null

@@ -1,0 +1,1 @@
+model: {distances: [1], angles: [0, 45, 90, 135], properties: classic}

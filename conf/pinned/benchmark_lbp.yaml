@@ -1,0 +1,1 @@
+model: {points: 10, radius: 5, method: default}

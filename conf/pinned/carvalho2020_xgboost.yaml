@@ -1,0 +1,2 @@
+# The paper does not state its grid.
+defaults: [benchmark_xgboost]

@@ -1,0 +1,3 @@
+from glaucolab.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""The commands that look at data and at runs."""
+
+from pathlib import Path
+
+import click
+
+from glaucolab.cli.options import OUTPUT_FILE, data_arguments, model_option
+from glaucolab.errors import UserError
+
+
+@click.command()
+@data_arguments
+@click.option("--format", "form", type=click.Choice(["table", "json"]), default="table")
+@click.option("--html", type=OUTPUT_FILE, help="Also write a page that shows the pairs' pictures.")
+def audit(
+    path: str, labels: str | None, keys: tuple[str, ...], form: str, html: Path | None
+) -> None:
+    """Find duplicates, conflicts and shortcuts in a data set.
+
+    \b
+    Examples:
+      glaucolab audit photos --html audit.html
+      glaucolab audit photos --labels labels.xlsx data.subgroups=camera
+    """
+    from glaucolab.cli.overrides import data_source
+    from glaucolab.report.audit import audit_html, audit_json, audit_text
+    from glaucolab.workflows.auditing import audit_source
+
+    findings = audit_source(data_source(path, labels, keys))
+    click.echo(audit_json(findings) if form == "json" else audit_text(findings))
+    if html:
+        html.write_text(audit_html(findings), encoding="utf-8")
+
+
+@click.command()
+@click.argument("run_ids", nargs=-1, metavar="[RUN_ID]...")
+@click.option("--experiment", metavar="NAME", help="By default, that of the latest run.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "markdown", "latex"]),
+    default="table",
+)
+@click.option("--html", type=OUTPUT_FILE, help="Also write a report, as one page.")
+@click.option("--images", is_flag=True, help="Show patients' pictures in the report.")
+def compare(
+    run_ids: tuple[str, ...], experiment: str | None, form: str, html: Path | None, images: bool
+) -> None:
+    """Rank the runs that are comparable with the latest one.
+
+    \b
+    Examples:
+      glaucolab compare --html report.html
+      glaucolab compare 3fa85f64 9b1deb4d     # two runs: is the difference real?
+    """
+    from glaucolab.report.leaderboard_text import leaderboard_text
+    from glaucolab.workflows import compare as workflow
+
+    if images and not html:
+        raise UserError("--images puts pictures into the report. Add --html FILE.")
+    board = workflow.compare(run_ids, experiment)
+    click.echo(leaderboard_text(board, form), nl=False)
+    if html:
+        from glaucolab.report.leaderboard_html import leaderboard_html
+
+        html.write_text(leaderboard_html(board, images), encoding="utf-8")
+
+
+@click.command()
+@data_arguments
+@model_option
+def evaluate(path: str, labels: str | None, keys: tuple[str, ...], model: str) -> None:
+    """Score a finished model on another labelled set.
+
+    The threshold stays as it was trained. The result is a run of its own, with test_* metrics.
+
+    \b
+    Example:
+      glaucolab evaluate other_hospital --model models:/glaucoma/3
+    """
+    from glaucolab.cli.overrides import data_source
+    from glaucolab.report.card import metrics_table
+    from glaucolab.workflows import evaluating
+
+    run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), model)
+    click.echo(metrics_table(metrics, {"test_": "By image", "test_patient_": "By patient"}))
+    click.echo(f"\n{metrics['test_images']:.0f} images; run {run_id}")
+
+
+COMMANDS = (audit, compare, evaluate)

@@ -1,0 +1,108 @@
+"""The commands that promote a model, use it and hand it over."""
+
+from pathlib import Path
+
+import click
+
+from glaucolab.cli.options import OUTPUT_FILE, alias_options, model_option, port_option
+from glaucolab.errors import UserError
+
+
+@click.command()
+@click.argument("run_id", metavar="RUN_ID|best")
+@alias_options
+@click.option("--force", is_flag=True, help="Override the checks. The version records that.")
+@click.option("--unless-held", is_flag=True, help="Leave a model of real data in place.")
+def promote(run_id: str, name: str, alias: str, force: bool, unless_held: bool) -> None:
+    """Check a run's model, register it and move the alias to it.
+
+    \b
+    Examples:
+      glaucolab promote best
+      glaucolab promote 3fa85f64 --alias challenger
+    """
+    from glaucolab.tracking.registry import Alias
+    from glaucolab.workflows import promoting
+
+    click.echo(promoting.promote(run_id, Alias(name, alias), force, unless_held))
+
+
+@click.command()
+@alias_options
+def rollback(name: str, alias: str) -> None:
+    """Move the alias back to the version that held it before.
+
+    \b
+    Example:
+      glaucolab rollback --alias challenger
+    """
+    from glaucolab.tracking.registry import Alias
+
+    moved = Alias(name, alias)
+    click.echo(f"{moved} is back at version {moved.roll_back().version}.")
+
+
+@click.command()
+@click.argument(
+    "paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH..."
+)
+@model_option
+@click.option("--out", type=OUTPUT_FILE, help="Write the CSV here, not to standard output.")
+def predict(paths: tuple[Path, ...], model: str, out: Path | None) -> None:
+    """Score image files or folders: one CSV row for each image.
+
+    \b
+    Examples:
+      glaucolab predict new_photos --out scores.csv
+      glaucolab predict eye.jpg --model exported_folder
+    """
+    from glaucolab.report.csv_text import to_csv
+    from glaucolab.workflows import predicting
+
+    table = predicting.predict(paths, model)
+    if out:
+        out.write_text(to_csv(table), encoding="utf-8")
+    else:
+        click.echo(to_csv(table), nl=False)
+    if unreadable := predicting.unreadable(table):
+        raise UserError(f"{unreadable} of {len(table)} images could not be read. See their status.")
+
+
+@click.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@model_option
+def export(folder: Path, model: str) -> None:
+    """Write a model, its card and its requirements to a folder.
+
+    It holds no patients' file names or pixels, and works with no store.
+
+    \b
+    Example:
+      glaucolab export glaucoma_model
+    """
+    from glaucolab.workflows import exporting
+
+    click.echo(f"Exported {exporting.export(model, folder)} to {folder}.")
+
+
+@click.command()
+@model_option
+@port_option(5001)
+def serve(model: str, port: int) -> None:
+    """Start MLflow's scoring server, on this machine only.
+
+    \b
+    Example:
+      glaucolab serve --model models:/glaucoma/3 --port 8000
+    """
+    from glaucolab.tracking import servers
+    from glaucolab.workflows.locating import find_model
+
+    with servers.listen(port) as listener:
+        found = find_model(model)
+        app = servers.scoring_app(found.folder)
+        click.echo(f"{found.name} is at http://{servers.HOST}:{port}/invocations. Ctrl-C stops it.")
+        servers.serve(app, listener)
+
+
+COMMANDS = (promote, rollback, predict, export, serve)

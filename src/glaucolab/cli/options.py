@@ -1,0 +1,44 @@
+"""Arguments that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+
+class _OutputFile(click.Path):
+    """Refused before the work, not after it, if it cannot be written."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not Path(value).parent.is_dir():
+            self.fail(f"there is no folder {Path(value).parent}.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+OUTPUT_FILE = _OutputFile(dir_okay=False, writable=True, path_type=Path)
+
+model_option = click.option(
+    "--model",
+    default="models:/glaucoma@champion",
+    show_default=True,
+    metavar="URI",
+    help="A registered model, runs:/RUN_ID/model, or an exported folder.",
+)
+
+
+def alias_options(command: Command) -> Command:
+    name = click.option("--name", default="glaucoma", show_default=True, help="Registered model.")
+    return name(click.option("--alias", default="champion", show_default=True)(command))
+
+
+def data_arguments(command: Command) -> Command:
+    keys = click.argument("keys", nargs=-1, metavar="[data.KEY=VALUE]...")
+    labels = click.option("--labels", metavar="FILE", help="The label sheet, if it is elsewhere.")
+    return click.argument("path")(keys(labels(command)))
+
+
+def port_option(default: int) -> Callable[[Command], Command]:
+    return click.option("--port", type=click.IntRange(1, 65535), default=default, show_default=True)

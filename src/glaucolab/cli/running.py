@@ -1,0 +1,39 @@
+"""The commands that start work or a server."""
+
+import click
+
+from glaucolab.cli.options import port_option
+
+
+@click.command(add_help_option=False, context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def run(arguments: tuple[str, ...]) -> None:
+    """Evaluate one configuration, or a sweep of them."""
+    from glaucolab.cli.application import start
+
+    start(arguments)
+
+
+@click.command()
+@port_option(5000)
+def ui(port: int) -> None:
+    """Open the store in MLflow's UI, on this machine only.
+
+    \b
+    Example:
+      glaucolab ui --port 5001
+    """
+    from glaucolab.tracking import servers
+    from glaucolab.tracking.location import store_uri, without_passwords
+    from glaucolab.tracking.store import open_store
+
+    if store_uri().startswith("http"):
+        click.echo(f"The store is a server with a UI of its own: {without_passwords(store_uri())}")
+        return
+    servers.listen(port).close()
+    open_store(create=True)
+    click.echo(f"The UI will be at http://{servers.HOST}:{port} in a moment. Ctrl-C stops it.")
+    servers.become_ui(port)
+
+
+COMMANDS = (run, ui)

@@ -1,0 +1,116 @@
+"""The features of a set of images. A sweep frames each image once and describes it once."""
+
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from cachetools import LRUCache, cached
+
+from glaucolab.cache import Shelf, digest, source_digest
+from glaucolab.data.dataset import Sample
+from glaucolab.data.images import read_image
+from glaucolab.data.masks import read_mask
+from glaucolab.descriptors.fusion import Fusion
+from glaucolab.errors import UserError
+from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.framing import Framing
+from glaucolab.imaging.planes import channel_names
+from glaucolab.model.code import PACKAGE, code_of
+from glaucolab.model.describer import Describer, batches
+from glaucolab.parallel import parallel_map
+
+# Bytes of memory for what is merely quicker to keep than to make again.
+FRAME_MEMORY = 400e6
+MEMO_MEMORY = 600e6
+CANDIDATE_MEMORY = 200e6
+
+
+def describe(describer: Describer, samples: Sequence[Sample]) -> np.ndarray:
+    """A row for each sample, from the disk cache where it is there."""
+    if isinstance(describer.descriptor, Fusion):
+        return np.hstack([describe(part, samples) for part in parts_of(describer)])
+    shelf = _shelf(describer)
+    rows = {_key(sample): shelf.get(_key(sample)) for sample in samples}
+
+    def fill(batch: Sequence[Sample]) -> None:
+        features = describer.describe([frame_of(describer.framing, sample) for sample in batch])
+        for sample, row in zip(batch, features, strict=True):
+            if not np.isfinite(row).all():
+                raise UserError(f"The descriptor gave NaN or infinity for {sample.name}.")
+            rows[_key(sample)] = row
+            shelf.put(_key(sample), row)
+
+    parallel_map(fill, batches([s for s in samples if rows[_key(s)] is None]), "Describing")
+    return np.array([rows[_key(sample)] for sample in samples])
+
+
+def parts_of(describer: Describer) -> list[Describer]:
+    """A describer for each part of a fusion; otherwise only the one given."""
+    descriptor = describer.descriptor
+    parts = descriptor.parts.values() if isinstance(descriptor, Fusion) else [descriptor]
+    return [
+        replace(
+            describer, descriptor=part, channel=describer.channel if part.uses_channel else "rgb"
+        )
+        for part in parts
+    ]
+
+
+@cached(
+    LRUCache(FRAME_MEMORY, getsizeof=lambda frame: frame.rgb.nbytes * 4 / 3),
+    key=lambda framing, sample: (*vars(framing).values(), _key(sample)),
+    lock=threading.Lock(),
+)
+def frame_of(framing: Framing, sample: Sample) -> Frame:
+    mask = read_mask(sample.mask_path) if sample.mask_path else None
+    return framing.frame(read_image(sample.path), mask)
+
+
+class Features:
+    """The features of one set of images, for any parameters of the descriptor.
+
+    Labels play no part, so every fold's search shares them. Safe to call from several threads.
+    """
+
+    def __init__(self, describer: Describer, samples: Sequence[Sample], searched: bool) -> None:
+        """Does now, with every core, the work that the folds would otherwise wait for."""
+        self.describer = describer
+        if searched:
+            # Held for the length of the search, each with the memo that its candidates share.
+            frames = parallel_map(partial(frame_of, describer.framing), samples, "Framing")
+            self.frames = [describer.view(frame) for frame in frames]
+        else:
+            self.as_configured = describe(describer, samples)
+        memory = LRUCache[str, np.ndarray](CANDIDATE_MEMORY, getsizeof=sys.getsizeof)
+        remembered = cached(memory, key=digest, condition=threading.Condition())
+        self._candidate = remembered(self._describe_candidate)
+
+    def __call__(self, params: Mapping[str, Any]) -> np.ndarray:
+        return self._candidate(params) if params else self.as_configured
+
+    def _describe_candidate(self, params: Mapping[str, Any]) -> np.ndarray:
+        descriptor = self.describer.tuned(params).descriptor
+        memo_bytes = (
+            16 * self.describer.framing.size**2 * len(channel_names(self.describer.channel))
+        )
+        kept = max(1, int(MEMO_MEMORY // memo_bytes))
+        rest = [
+            descriptor.transform([replace(frame) for frame in batch])
+            for batch in batches(self.frames[kept:])
+        ]
+        return np.vstack([descriptor.transform(self.frames[:kept]), *rest])
+
+
+def _key(sample: Sample) -> str:
+    return f"{sample.digest}{sample.mask_digest or ''}"
+
+
+def _shelf(describer: Describer) -> Shelf:
+    code = code_of(describer.descriptor)
+    ours = [PACKAGE / name for name in ("data", "imaging", "descriptors")]
+    version = source_digest(*ours, *code.plugins), code.versions()
+    return Shelf("features", version, describer.identity())

@@ -1,0 +1,133 @@
+"""Nested validation: each fold's test images are scored by a model that never saw their labels."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glaucolab.cache import Shelf, digest
+from glaucolab.data.dataset import Dataset
+from glaucolab.evaluation.features import Features, describe
+from glaucolab.evaluation.folds import Plan, Training
+from glaucolab.evaluation.protocol import Protocol
+from glaucolab.model.decision import Decision
+from glaucolab.model.describer import Describer
+from glaucolab.model.detector import Detector
+from glaucolab.model.novelty import Novelty
+from glaucolab.optimizers.search import Search, Winner
+from glaucolab.parallel import parallel_map
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """All that was learnt from one training set."""
+
+    winner: Winner
+    classifier: Any
+    decision: Decision
+
+    @property
+    def descriptor_params(self) -> dict[str, Any]:
+        return self.winner.candidate["descriptor"]
+
+
+@dataclass(frozen=True)
+class Result:
+    predictions: pd.DataFrame  # image, label, group, fold, probability, prediction
+    found_disc_predictions: pd.DataFrame | None  # the same, with the found disc for each mask
+    folds: list[Fitted]
+    final: Fitted
+    features: np.ndarray  # of the training images, as the final model sees them
+    detector: Detector
+
+
+class Validation:
+    """`checkpoints` keeps finished searches, so that an interrupted run goes on from them."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        groups: np.ndarray,
+        plan: Plan,
+        protocol: Protocol,
+        describer: Describer,
+        search: Search,
+        checkpoints: Shelf,
+    ) -> None:
+        self.dataset, self.labels, self.groups = dataset, dataset.labels, groups
+        self.plan, self.protocol = plan, protocol
+        self.describer, self.search, self.checkpoints = describer, search, checkpoints
+        self.features = Features(describer, dataset.samples, search.space.varies("descriptor"))
+
+    def run(self) -> Result:
+        tunings = self.plan.tunings
+        found = parallel_map(self._tune, tunings, "Tuning")
+        winners = {id(tuning): winner for tuning, winner in zip(tunings, found, strict=True)}
+
+        jobs = [(fold.train, fold.tuning) for fold in self.plan.folds]
+        jobs.append((self.plan.final.rows, self.plan.final))
+        *folds, final = parallel_map(lambda job: self._fit(*job, winners[id(job[1])]), jobs)
+
+        has_masks = any(sample.mask_path for sample in self.dataset.samples)
+        features = self.features(final.descriptor_params)
+        return Result(
+            self._predictions(folds, lambda params, rows: self.features(params)[rows]),
+            self._predictions(folds, self._found_disc_features) if has_masks else None,
+            folds,
+            final,
+            features,
+            self._detector(final, features, has_masks),
+        )
+
+    def _tune(self, tuning: Training) -> Winner:
+        """The search is handed the tuning rows' labels, and no others."""
+        key = digest(tuning.name, tuning is self.plan.final)
+        if (saved := self.checkpoints.get(key)) is not None:
+            return Winner(**json.loads(saved.tobytes()))
+        rows = tuning.rows
+        winner = self.search.run(lambda p: self.features(p)[rows], self.labels[rows], tuning.splits)
+        self.checkpoints.put(key, np.frombuffer(json.dumps(asdict(winner)).encode(), np.uint8))
+        return winner
+
+    def _fit(self, rows: np.ndarray, tuning: Training, winner: Winner) -> Fitted:
+        features = self.features(winner.candidate["descriptor"])[rows]
+        rule = self.protocol.threshold, self.protocol.target, self.protocol.calibrate
+        return Fitted(
+            winner,
+            self.search.fit(winner.candidate, features, self.labels[rows]),
+            Decision.fit(np.array(winner.scores), self.labels[tuning.rows], *rule),
+        )
+
+    def _predictions(
+        self, folds: list[Fitted], features: Callable[[dict[str, Any], np.ndarray], np.ndarray]
+    ) -> pd.DataFrame:
+        parts = []
+        for number, (fold, fitted) in enumerate(zip(self.plan.folds, folds, strict=True)):
+            held_out = features(fitted.descriptor_params, fold.test)
+            calls = fitted.decision.calls(fitted.classifier, held_out)
+            parts.append(calls.set_axis(fold.test).assign(fold=number))
+        calls = pd.concat(parts).sort_index()[["fold", "probability", "prediction"]]
+        return labelled(self.dataset, self.groups).join(calls)
+
+    def _found_disc_features(self, params: dict[str, Any], rows: np.ndarray) -> np.ndarray:
+        samples = [replace(self.dataset.samples[i], mask_path=None, mask_digest=None) for i in rows]
+        return describe(self.describer.tuned(params).masking_found_disc(), samples)
+
+    def _detector(self, final: Fitted, features: np.ndarray, has_masks: bool) -> Detector:
+        describer = self.describer.tuned(final.descriptor_params)
+        all_colour = not any(sample.is_grey for sample in self.dataset.samples)
+        return Detector(
+            describer.masking_found_disc() if has_masks else describer,
+            final.classifier,
+            final.decision,
+            Novelty().fit(features, self.groups),
+            expects_colour=all_colour and describer.channel != "gray",
+        )
+
+
+def labelled(dataset: Dataset, groups: np.ndarray) -> pd.DataFrame:
+    """The first columns of a predictions frame."""
+    return pd.DataFrame({"image": dataset.names, "label": dataset.labels, "group": groups})

@@ -1,0 +1,44 @@
+"""Metrics on an outside test set, without the images that it shares with training."""
+
+import logging
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from glaucolab.data.dataset import Dataset
+from glaucolab.data.words import counted, some
+from glaucolab.evaluation.breakdowns import per_patient
+from glaucolab.evaluation.metrics import point_metrics, summarize
+
+log = logging.getLogger(__name__)
+
+
+def outside_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:
+    """`test_*` leaves out the rows marked `overlaps`; `test_all_*` keeps them, as print does."""
+    new = predictions[predictions["overlaps"] == 0]
+    metrics: dict[str, float] = {"images": len(new), "overlap": len(predictions) - len(new)}
+    if len(new):
+        metrics |= summarize(new, seed) | patient_metrics(new, dataset, seed)
+    return prefixed("test_", metrics) | prefixed("test_all_", point_metrics(predictions))
+
+
+def patient_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:
+    """`patient_*`, if patients are known. The predictions' index gives their rows in the data set."""
+    patients = [dataset.samples[row].patient for row in predictions.index]
+    if not any(patients):
+        return {}
+    return prefixed("patient_", summarize(per_patient(predictions, patients), seed))
+
+
+def report_overlap(dataset: Dataset, overlaps: np.ndarray) -> None:
+    if names := list(compress(dataset.names, overlaps)):
+        log.info(
+            "Left out of test_*, for sharing a file, an eye or a patient with training: %s (%s).",
+            counted(len(names), "image"),
+            some(names, most=3),
+        )
+
+
+def prefixed(prefix: str, metrics: dict[str, float]) -> dict[str, float]:
+    return {prefix + name: value for name, value in metrics.items()}

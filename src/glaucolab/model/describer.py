@@ -1,0 +1,56 @@
+"""The half of a model that learns nothing: from pixels to features."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from glaucolab.descriptors.base import Descriptor
+from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.framing import Framing
+from glaucolab.imaging.planes import channel_names
+
+# Images are described in batches of this many, which bounds memory and feeds a GPU.
+BATCH = 16
+
+
+@dataclass(frozen=True)
+class Describer:
+    framing: Framing
+    channel: str
+    preprocess: str
+    descriptor: Descriptor
+
+    def view(self, frame: Frame) -> Frame:
+        """The frame as the descriptor is to see it."""
+        return replace(frame, channel=self.channel, preprocess=self.preprocess)
+
+    def describe(self, frames: Sequence[Frame]) -> np.ndarray:
+        return self.descriptor.transform([self.view(frame) for frame in frames])
+
+    def feature_names(self) -> list[str]:
+        return list(self.descriptor.get_feature_names_out(channel_names(self.channel)))
+
+    def identity(self) -> list[object]:
+        """Every setting that the features depend on, whole: a `repr` may leave some out."""
+        parameters = self.descriptor.get_params().items()
+        plain = {key: type(v) if isinstance(v, Descriptor) else v for key, v in parameters}
+        return [
+            self.framing.get_params(),
+            self.channel,
+            self.preprocess,
+            type(self.descriptor),
+            plain,
+        ]
+
+    def tuned(self, params: Mapping[str, Any]) -> Self:
+        return replace(self, descriptor=clone(self.descriptor).set_params(**params))
+
+    def masking_found_disc(self) -> Self:
+        return replace(self, framing=clone(self.framing).set_params(disc_mask=True))
+
+
+def batches(items: Sequence[Any], size: int = BATCH) -> list[Sequence[Any]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]

@@ -1,0 +1,94 @@
+"""One run, from its config to its record."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from glaucolab.cache import Shelf, digest, source_digest
+from glaucolab.data.words import some
+from glaucolab.errors import UserError
+from glaucolab.evaluation.nested import Result, Validation
+from glaucolab.model.code import PACKAGE, Code, code_of, installed_version
+from glaucolab.model.describer import Describer
+from glaucolab.optimizers.search import Search
+from glaucolab.tracking.schema import AXES
+from glaucolab.workflows.building import build_describer, build_search, check_protocol
+from glaucolab.workflows.settings import Job
+from glaucolab.workflows.study import Study, open_study
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """A job that has been checked and is ready to run."""
+
+    job: Job
+    study: Study
+    describer: Describer
+    search: Search
+
+    @classmethod
+    def of(cls, job: Job) -> "Experiment":
+        settings = job.settings
+        check_protocol(settings)
+        describer = build_describer(settings)
+        search = build_search(settings, describer)
+        study = open_study(settings.data, settings.validation, settings.seed)
+        _refuse_pretended_colour(describer, study)
+        return cls(job, study, describer, search)
+
+    def validate(self) -> Result:
+        study, checkpoints = self.study, Shelf("search", self.identity)
+        arguments = study.dataset, study.groups, study.plan, study.protocol
+        return Validation(*arguments, self.describer, self.search, checkpoints).run()
+
+    @cached_property
+    def choices(self) -> dict[str, str]:
+        """The options in effect. With nothing to vary, every optimizer is `none`."""
+        choices = {axis: self.job.choices[axis] for axis in AXES}
+        choices |= {"channel": self.describer.channel, "preprocess": self.describer.preprocess}
+        return choices if self.search.space else choices | {"optimizer": "none"}
+
+    @cached_property
+    def name(self) -> str:
+        """Such as "lbp-green-svm-grid seed=1"."""
+        return " ".join(["-".join(self.choices[axis] for axis in AXES[:4]), *self.job.tweaks])
+
+    @cached_property
+    def code(self) -> Code:
+        return code_of(self.describer.descriptor, self.search.classifier)
+
+    @cached_property
+    def versions(self) -> dict[str, str | None]:
+        sampler = code_of(self.search.new_sampler())
+        return {
+            "code": source_digest(PACKAGE, *self.code.plugins, *sampler.plugins),
+            **self.code.versions(),
+            **{name: installed_version(name) for name in ("optuna", "hydra-core")},
+        }
+
+    @cached_property
+    def identity(self) -> str:
+        """A hash of all that affects the results: the data, the code and the config."""
+        settings, search = self.job.settings, self.search
+        return digest(
+            self.study.identity,
+            self.versions,
+            self.choices,
+            self.describer.identity(),
+            settings.classifier.model,
+            [settings.optimizer.sampler, search.space, search.trials, search.metric]
+            if search.space
+            else None,
+            asdict(settings.validation),
+            settings.tracking.stages_figure,
+            settings.seed,
+        )
+
+
+def _refuse_pretended_colour(describer: Describer, study: Study) -> None:
+    outside = study.outside.dataset.samples if study.outside else ()
+    grey = [sample.name for sample in (*study.dataset.samples, *outside) if sample.is_grey]
+    if grey and describer.descriptor.uses_channel and describer.channel != "gray":
+        raise UserError(
+            f"channel={describer.channel} needs colour, but {len(grey)} of the images are grey "
+            f"({some(grey)}). Use channel=gray."
+        )

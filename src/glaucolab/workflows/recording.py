@@ -1,0 +1,73 @@
+"""What a run leaves in the store."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from glaucolab import __version__
+from glaucolab.evaluation.metrics import kappa_band
+from glaucolab.evaluation.nested import Result
+from glaucolab.optimizers.space import flatten
+from glaucolab.parallel import one_thread_each
+from glaucolab.tracking.models import log_model
+from glaucolab.tracking.runs import Record, record_run
+from glaucolab.tracking.schema import Kind, Tag
+from glaucolab.tracking.store import open_experiment
+from glaucolab.workflows.experiment import Experiment
+from glaucolab.workflows.findings import Findings
+
+
+def run(experiment: Experiment, parent_id: str | None = None) -> tuple[str, float]:
+    """Evaluate one configuration and record it. Returns the run's id and its AUC."""
+    experiment_id = open_experiment(experiment.job.settings.tracking.experiment)
+    name, tags = experiment.name, _tags(experiment) | {Tag.PARENT: parent_id}
+    with one_thread_each(), record_run(experiment_id, name, Kind.CONFIGURATION, tags) as record:
+        _log_inputs(record, experiment)
+        result = experiment.validate()
+        findings = Findings(experiment, result)
+        record.log_params(_tuned(result))
+        record.log_files(findings.files())
+        log_model(record, result.detector, experiment.code, experiment.study.dataset)
+        # Last, so that a run that did not finish has no score to be ranked by.
+        record.log_metrics(
+            findings.metrics(), {Tag.KAPPA_BAND: kappa_band(findings.overall["kappa"])}
+        )
+    return record.run_id, findings.overall["auc"]
+
+
+def _tags(experiment: Experiment) -> dict[str, object]:
+    study = experiment.study
+    return {
+        Tag.IDENTITY: experiment.identity,
+        Tag.COMPARABLE: study.comparable,
+        Tag.DATA: study.dataset.name,
+        Tag.PROTOCOL: study.protocol,
+        Tag.OPTIMISTIC: study.protocol.optimistic,
+        Tag.DEMO: study.is_demo,
+        Tag.COMMAND: experiment.job.command,
+        Tag.VERSION: f"{__version__} ({experiment.versions['code']}), Python {platform.python_version()}",
+    }
+
+
+def _log_inputs(record: Record, experiment: Experiment) -> None:
+    config = dict(_flat(asdict(experiment.job.settings)))
+    record.log_params(config | experiment.choices)
+    record.log_dataset(experiment.study.dataset, "training")
+    if experiment.study.outside:
+        record.log_dataset(experiment.study.outside.dataset, "testing")
+
+
+def _tuned(result: Result) -> dict[str, Any]:
+    return {
+        f"tuned.{name}": value for name, value in flatten(result.final.winner.candidate).items()
+    }
+
+
+def _flat(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Dotted keys and their values, unset ones aside. A search range stays in one piece."""
+    for key, value in config.items():
+        if isinstance(value, Mapping) and not prefix.endswith("space."):
+            yield from _flat(value, f"{prefix}{key}.")
+        elif value is not None:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,119 @@
+"""The data of a run, grouped and split. The runs of a sweep share it."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from cachetools import LRUCache, cached
+
+from glaucolab.cache import cache_folder, digest, source_digest
+from glaucolab.data import demo
+from glaucolab.data.dataset import Dataset
+from glaucolab.data.groups import find_groups, overlapping
+from glaucolab.data.loading import load_data
+from glaucolab.data.source import DataSource, listed
+from glaucolab.errors import UserError
+from glaucolab.evaluation.breakdowns import MOST_SUBGROUPS
+from glaucolab.evaluation.folds import Plan, plan_folds
+from glaucolab.evaluation.outside import report_overlap
+from glaucolab.evaluation.protocol import Protocol
+
+DEMO_IMAGES = 160
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class OutsideSet:
+    dataset: Dataset
+    groups: np.ndarray
+    overlaps: np.ndarray  # which images share a file, an eye or a patient with training
+
+
+@dataclass(frozen=True)
+class Study:
+    dataset: Dataset
+    groups: np.ndarray
+    same_eye_pairs: list[tuple[int, int]] | None  # None if the folds are not grouped
+    outside: OutsideSet | None
+    plan: Plan
+    protocol: Protocol
+    is_demo: bool
+
+    @cached_property
+    def comparable(self) -> str:
+        """Equal for studies whose runs may be ranked together."""
+        return digest(self.dataset.digest, self.groups.tolist(), str(self.protocol))
+
+    @cached_property
+    def identity(self) -> str:
+        """Changes with anything in the data that a run's results depend on."""
+        sets = [self.dataset, *([self.outside.dataset] if self.outside else [])]
+        patients = pd.factorize(pd.Series([s.patient for d in sets for s in d.samples]))[0]
+        facts = [(d.digest, dict(d.excluded), [dict(s.columns) for s in d.samples]) for d in sets]
+        return digest(self.comparable, patients.tolist(), facts)
+
+
+@cached(LRUCache(16), key=digest)
+def open_study(source: DataSource, protocol: Protocol, seed: int) -> Study:
+    columns = [*listed(source.subgroups), *listed(protocol.leave_out)]
+    source = replace(source, subgroups=list(dict.fromkeys(columns)))
+    dataset, outside = _load(source)
+    groups, pairs = _group(source) if protocol.grouped else (np.arange(len(dataset)), None)
+    sources = None
+    if protocol.leave_out:
+        sources = [sample.columns[protocol.leave_out] for sample in dataset.samples]
+    plan = plan_folds(dataset.labels, groups, protocol, seed, sources)
+    return Study(dataset, groups, pairs, outside, plan, protocol, is_demo=not source.path)
+
+
+def check_subgroups(dataset: Dataset) -> None:
+    for column, count in columns_of(dataset).nunique().items():
+        if count > MOST_SUBGROUPS:
+            raise UserError(
+                f'The column "{column}" has {count} values, and may have {MOST_SUBGROUPS} to '
+                "report or to leave out by. Put them into bands."
+            )
+
+
+def columns_of(dataset: Dataset) -> pd.DataFrame:
+    return pd.DataFrame([dict(sample.columns) for sample in dataset.samples])
+
+
+def announce(dataset: Dataset) -> None:
+    for note in dataset.notes:
+        log.info("%s", note)
+
+
+@cached(LRUCache(4), key=digest)
+def _load(source: DataSource) -> tuple[Dataset, OutsideSet | None]:
+    if not source.path:
+        log.info("No data.path was given, so these are generated demo images, not real eyes.")
+        folder = cache_folder() / "demo" / source_digest(Path(demo.__file__))[:8] / "demo"
+        source = replace(source, path=str(demo.write_demo(folder, DEMO_IMAGES)))
+    dataset, test = load_data(source)
+    announce(dataset)
+    if len(set(dataset.labels)) < 2:
+        only = "glaucoma" if dataset.labels.any() else "normal"
+        raise UserError(f"{dataset.name} holds one class only ({only}). Training needs both.")
+    check_subgroups(dataset)
+    if test is None:
+        return dataset, None
+    announce(test)
+    overlaps = overlapping(dataset.samples, test.samples)
+    report_overlap(test, overlaps)
+    return dataset, OutsideSet(test, find_groups(test.samples).groups, overlaps)
+
+
+@cached(LRUCache(4), key=digest)
+def _group(source: DataSource) -> tuple[np.ndarray, list[tuple[int, int]]]:
+    grouping = find_groups(_load(source)[0].samples)
+    log.info(
+        "Folds keep %d groups whole: patients, and %d pairs of images of the same eye.",
+        grouping.groups.max() + 1,
+        len(grouping.same_eye_pairs),
+    )
+    return grouping.groups, list(grouping.same_eye_pairs)

@@ -1,0 +1,90 @@
+"""Many runs under one parent. What has already finished is not run again."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import optuna
+
+from glaucolab.cache import digest, trim_cache
+from glaucolab.errors import UserError, describe_error
+from glaucolab.tracking.location import StoreError
+from glaucolab.tracking.runs import close_abandoned_runs, find_run, record_run
+from glaucolab.tracking.schema import Kind, Tag
+from glaucolab.tracking.store import open_experiment
+from glaucolab.workflows import recording
+from glaucolab.workflows.experiment import Experiment
+from glaucolab.workflows.settings import Job
+
+log = logging.getLogger(__name__)
+optuna.logging.set_verbosity(optuna.logging.ERROR)  # Trials are rows of an artifact instead.
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    run_id: str | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What a launcher's jobs know of their sweep."""
+
+    size: int = 1
+    parent_id: str | None = None
+
+    def run(self, job: Job, number: int) -> Outcome:
+        """A job's failure is an outcome, so that the others go on; the store's is not."""
+        name, started = job.command, time.perf_counter()
+        try:
+            experiment = Experiment.of(job)
+            name = experiment.name
+            run_id, auc = recording.run(experiment, self.parent_id)
+        except StoreError:
+            raise
+        except Exception as error:
+            log.info("[%d/%d] %s: failed", number + 1, self.size, name)
+            return Outcome(name, error=describe_error(error))
+        seconds = time.perf_counter() - started
+        log.info("[%d/%d] %s: AUC %.3f (%.1f s)", number + 1, self.size, name, auc, seconds)
+        return Outcome(name, run_id)
+
+
+# Runs the jobs at these positions, anywhere, each through `Batch.run`.
+Launch = Callable[[Sequence[int], Batch], Sequence[Outcome]]
+
+
+def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str) -> list[Outcome]:
+    """Every job is checked before any is run, and jobs that would give one result run once."""
+    experiments = [Experiment.of(job) for job in jobs]
+    if len(names := {job.settings.tracking.experiment for job in jobs}) > 1:
+        raise UserError("A sweep belongs to one experiment. Give tracking.experiment one value.")
+    experiment_id = open_experiment(names.pop())
+    close_abandoned_runs(experiment_id)
+
+    positions = {e.identity: position for position, e in reversed(list(enumerate(experiments)))}
+    outcomes, waiting = [], []
+    for position in sorted(positions.values()):
+        if run_id := find_run(experiment_id, experiments[position].identity, "FINISHED"):
+            outcomes.append(Outcome(experiments[position].name, run_id))
+        else:
+            waiting.append(position)
+    if outcomes:
+        log.info(
+            "Skipping %d of %d runs: they have finished before.", len(outcomes), len(positions)
+        )
+
+    identity = digest(sorted(positions))
+    if len(positions) == 1:
+        outcomes += launch(waiting, Batch()) if waiting else []
+    elif waiting or find_run(experiment_id, identity):
+        tags = {Tag.IDENTITY: identity, Tag.COMMAND: command}
+        title = f"{preset or 'sweep'}: {len(positions)} runs on {experiments[0].study.dataset.name}"
+        with record_run(experiment_id, title, Kind.SWEEP, tags) as parent:
+            outcomes += launch(waiting, Batch(len(waiting), parent.run_id)) if waiting else []
+            parent.failed = any(outcome.error for outcome in outcomes)
+    if waiting:
+        trim_cache()
+    return outcomes
