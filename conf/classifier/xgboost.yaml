@@ -4,12 +4,12 @@ model:
   n_estimators: 100
   max_depth: 4  # 6
   learning_rate: 0.3
-  max_bin: 16  # 256
+  max_bin: 32  # 256
   subsample: 1.0
-  colsample_bytree: 0.25  # 1.0
+  colsample_bytree: 0.5  # 1.0
   min_child_weight: 1.0
   reg_lambda: 1.0
-  max_features: 128  # null, which keeps every column
+  max_features: 64  # null, which keeps every column
   balanced: true  # false
 space:
   max_depth: {low: 2, high: 6, grid: [2, 4]}

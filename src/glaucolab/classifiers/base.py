@@ -89,8 +89,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     def _check_parameters(self) -> None:
         for name in self._counts:
-            value = getattr(self, name)
-            self._require(name, isinstance(value, Integral) and value >= 1, "a whole number from 1")
+            self._require(name, is_count(getattr(self, name)), "a whole number from 1")
         for name in self._amounts:
             self._require(name, is_amount(getattr(self, name)), "a number above 0")
 
@@ -98,6 +97,10 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         if not holds:
             value = getattr(self, name)
             raise UserError(f"{type(self).__name__} has {name}={value!r}. Make it {wanted}.")
+
+
+def is_count(value: object) -> bool:
+    return isinstance(value, Integral) and int(value) >= 1
 
 
 def is_amount(value: object) -> bool:

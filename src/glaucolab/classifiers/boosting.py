@@ -6,15 +6,17 @@ from typing import Self
 
 import numpy as np
 import xgboost
+from sklearn.linear_model import ridge_regression
 
-from glaucolab.classifiers.base import BinaryClassifier
-from glaucolab.classifiers.scaling import moments
+from glaucolab.classifiers.base import BinaryClassifier, is_count
+from glaucolab.classifiers.scaling import moments, standardise
 
 
 class XgBoost(BinaryClassifier):
     """XGBoost on one thread. The parameters are `XGBClassifier`'s, with two additions.
 
-    `max_features` keeps only so many columns, those most correlated with the training labels.
+    `max_features` keeps only so many columns, chosen on the training rows: a tree's cost grows
+    with the number of columns, whether or not it samples them.
     `balanced` sets `scale_pos_weight` from the training labels.
     """
 
@@ -26,12 +28,12 @@ class XgBoost(BinaryClassifier):
         n_estimators: int = 100,
         max_depth: int = 4,
         learning_rate: float = 0.3,
-        max_bin: int = 16,
+        max_bin: int = 32,
         subsample: float = 1.0,
-        colsample_bytree: float = 0.25,
+        colsample_bytree: float = 0.5,
         min_child_weight: float = 1.0,
         reg_lambda: float = 1.0,
-        max_features: int | None = 128,
+        max_features: int | None = 64,
         balanced: bool = True,
         random_state: int = 0,
     ) -> None:
@@ -75,10 +77,13 @@ class XgBoost(BinaryClassifier):
                 scores[model] = _margins(booster, X_test[:, columns], model.n_estimators)
         return [scores[model] for model in models]
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        count = self.max_features
+        self._require("max_features", count is None or is_count(count), "a whole number, or null")
+
     def _prepare(self, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, xgboost.DMatrix]:
-        contrast = X[y == 1].mean(axis=0, dtype=float) - X[y == 0].mean(axis=0, dtype=float)
-        ranking = np.argsort(-np.abs(contrast) / moments(X)[1], kind="stable")
-        columns = np.sort(ranking[: self.max_features])
+        columns = _strongest_columns(X, y, self.max_features)
         return columns, xgboost.DMatrix(X[:, columns], y, nthread=1)
 
     def _boost(self, matrix: xgboost.DMatrix, y: np.ndarray) -> xgboost.Booster:
@@ -93,6 +98,18 @@ class XgBoost(BinaryClassifier):
         for round_ in range(rounds):
             booster.update(matrix, round_)
         return booster
+
+
+def _strongest_columns(X: np.ndarray, y: np.ndarray, count: int | None) -> np.ndarray:
+    """The columns with the largest weights in a strongly penalised ridge regression.
+
+    A ranking of columns one by one would fill up with near copies of the best.
+    """
+    if count is None or count >= X.shape[1]:
+        return np.arange(X.shape[1])
+    rows = standardise(X, *moments(X))
+    weights = ridge_regression(rows, y - y.mean(), alpha=2 * X.shape[1], check_input=False)
+    return np.sort(np.argsort(-np.abs(weights), kind="stable")[:count])
 
 
 def _margins(booster: xgboost.Booster, X: np.ndarray, trees: int) -> np.ndarray:

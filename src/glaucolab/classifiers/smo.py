@@ -21,7 +21,6 @@ def solve_dual(gram: np.ndarray, y: np.ndarray, costs: np.ndarray) -> tuple[np.n
     for k in range(n):
         low[k], high[k], residual[k] = costs[k] * (y[k] - 1), costs[k] * y[k], 2 * y[k] - 1
     rising, falling, gain = np.zeros(n), np.zeros(n), np.zeros(n)
-    i = j = 0
     for _ in range(_MOST_STEPS):
         # Filling arrays and searching them apart lets the arithmetic vectorise.
         for k in range(n):
@@ -46,11 +45,24 @@ def solve_dual(gram: np.ndarray, y: np.ndarray, costs: np.ndarray) -> tuple[np.n
         for k in range(n):
             residual[k] -= step * (np.float64(row[k]) - other[k])
 
-    # At the optimum, the intercept lies between these two, which meet if any row is on the margin.
-    bottom = np.inf
-    for k in range(n):
-        bottom = min(bottom, falling[k])
-    return a, (rising[i] + bottom) / 2
+    return a, _intercept(a, low, high, residual)
+
+
+@kernel()
+def _intercept(a: np.ndarray, low: np.ndarray, high: np.ndarray, residual: np.ndarray) -> float:
+    """The middle of the interval of optimal intercepts, a point if any row is on the margin.
+
+    With balanced classes and a small C none is. Rounding alone must not then put one there: the
+    intercept would jump to an end of the interval, and one class would take every prediction.
+    """
+    lowest, highest = -np.inf, np.inf
+    for k in range(len(a)):
+        rounding = 1e-9 * abs(a[k])
+        if a[k] < high[k] - rounding:
+            lowest = max(lowest, residual[k])
+        if a[k] > low[k] + rounding:
+            highest = min(highest, residual[k])
+    return (lowest + highest) / 2
 
 
 @kernel()

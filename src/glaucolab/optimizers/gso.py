@@ -13,7 +13,7 @@ _SCROUNGING = 0.8
 
 def members_for(trials: int) -> int:
     """A group that leaves a budget enough rounds. Large budgets get the paper's 48 members."""
-    return int(np.clip(round(trials**0.5), 4, PAPER_MEMBERS))
+    return int(np.clip(round(1.2 * trials**0.5), 4, PAPER_MEMBERS))
 
 
 def direction(angles: np.ndarray) -> np.ndarray:
