@@ -1,72 +1,77 @@
-"""Whether two images show one eye: no two eyes have the same vessels."""
+"""Finding the images that show one eye. No two eyes have the same vessels.
+
+Each step is dearer than the last, and sees fewer pairs: a shortlist by shared landmarks, their
+alignment, and then the agreement of the vessels themselves.
+"""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from glaucolab.data.landmarks import cell_of
+from glaucolab.cache import Shelf, digest, source_digest
+from glaucolab.data.alignment import agreement, align
+from glaucolab.data.dataset import Sample
+from glaucolab.data.images import read_image
+from glaucolab.data.landmarks import find_landmarks
 from glaucolab.data.shortlist import shortlists
+from glaucolab.data.vessels import vessel_map
 from glaucolab.parallel import parallel_map
 
-TOLERANCE = 0.012  # of the image's side
-ENOUGH_CELLS = 12
-MISSES = 3
+LEAST_AGREEMENT = 0.15
+MOST_MISSES = 3  # An image's shortlist is given up after this many other eyes.
+MAPS_IN_MEMORY = 768  # 200 MB. The rest are made again if needed, since the cache holds no pixels.
+
+_LANDMARK_CODE = ("images.py", "vessels.py", "landmarks.py", "same_eye.py")
 
 
-def same_eye_pairs(landmarks: Sequence[np.ndarray]) -> list[tuple[int, int]]:
-    """The pairs of images that show one eye, given each image's landmarks."""
+def same_eye_pairs(samples: Sequence[Sample]) -> list[tuple[int, int]]:
+    """Pairs of indices, in order, of the samples that show one eye."""
+    if len(samples) < 2:
+        return []
+    shelf = _shelf("same-eye", *_LANDMARK_CODE, "shortlist.py", "alignment.py")
+    key = digest([sample.digest for sample in samples])
+    if (pairs := shelf.get(key)) is None:
+        shelf.put(key, pairs := np.array(_search(samples), dtype=int))
+    return [(first, second) for first, second in pairs.tolist()]
+
+
+def _search(samples: Sequence[Sample]) -> list[tuple[int, int]]:
+    shelf = _shelf("landmarks", *_LANDMARK_CODE)
+
+    @lru_cache(MAPS_IN_MEMORY)
+    def vessels(image: int) -> np.ndarray:
+        return vessel_map(read_image(samples[image].path))
+
+    def landmarks_of(image: int) -> np.ndarray:
+        if (found := shelf.get(samples[image].digest)) is None:
+            shelf.put(samples[image].digest, found := find_landmarks(vessels(image)))
+        return found
+
+    images = range(len(samples))
+    landmarks = parallel_map(landmarks_of, images, "Mapping vessels")
     candidates = shortlists(landmarks)
 
     @cache
-    def is_pair(first: int, second: int) -> bool:
-        return is_same_eye(landmarks[first], landmarks[second])
+    def is_same_eye(one: int, other: int) -> bool:
+        move = align(landmarks[one], landmarks[other])
+        return move is not None and agreement(vessels(one), vessels(other), move) >= LEAST_AGREEMENT
 
     def pairs_of(image: int) -> list[tuple[int, int]]:
         pairs = []
         for tried, other in enumerate(candidates[image], 1):
             pair = min(image, other), max(image, other)
-            if is_pair(*pair):
+            if is_same_eye(*pair):
                 pairs.append(pair)
-            elif tried - len(pairs) == MISSES:
+            elif tried - len(pairs) == MOST_MISSES:
                 break
         return pairs
 
-    found = parallel_map(pairs_of, range(len(landmarks)), "Comparing eyes")
+    found = parallel_map(pairs_of, images, "Comparing eyes")
     return sorted({pair for pairs in found for pair in pairs})
 
 
-def is_same_eye(first: np.ndarray, second: np.ndarray) -> bool:
-    if min(len(first), len(second)) < ENOUGH_CELLS:
-        return False
-    here, there = (side["place"] for side in _aligned(*_mutual_matches(first, second)))
-    cells = min(len(set(cell_of(here))), len(set(cell_of(there))))
-    return cells >= 2 * ENOUGH_CELLS or (
-        cells >= ENOUGH_CELLS and np.median(abs(here - there)) > TOLERANCE
-    )
-
-
-def _mutual_matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The landmarks that are each other's closest look-alike, side by side."""
-    signs = [np.unpackbits(s["look"], axis=1) - np.float32(0.5) for s in (first, second)]
-    likeness = signs[0] @ signs[1].T
-    best = likeness.argmax(axis=1)
-    mutual = likeness.max(axis=1) == likeness.max(axis=0)[best]
-    return first[mutual], second[best[mutual]]
-
-
-def _aligned(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The most matches that one shift, turn and zoom explains."""
-    # Each match proposes a rough transform by its arrows. RANSAC refines the best supported one.
-    zoom = second["arrow"] / first["arrow"]
-    steps, moved = (side["place"] - side["place"][:, None] for side in (first, second))
-    agrees = abs(moved - zoom[:, None] * steps) < TOLERANCE + 0.25 * abs(moved)
-    agrees &= abs(zoom - zoom[:, None]) < 0.4 * abs(zoom)
-    rough = np.flatnonzero(agrees[agrees.sum(axis=1).argmax()])
-    if len(rough) < 6:
-        return first[:0], second[:0]
-    places = [np.c_[p.real, p.imag] for p in (first["place"][rough], second["place"][rough])]
-    _, fits = cv2.estimateAffinePartial2D(*places, ransacReprojThreshold=TOLERANCE, maxIters=100)
-    exact = rough[fits.ravel() > 0]
-    return first[exact], second[exact]
+def _shelf(kind: str, *modules: str) -> Shelf:
+    return Shelf(kind, source_digest(*map(Path(__file__).with_name, modules)), cv2.__version__)

@@ -1,0 +1,65 @@
+"""Laying one eye over another, and how well they then agree."""
+
+import cv2
+import numpy as np
+
+from glaucolab.data.landmarks import CELLS, cell_of
+
+TOLERANCE = 0.012  # of a map's side
+FEWEST_ALIGNED_CELLS = 6
+FEWEST_SHARED_CELLS = 24
+
+
+def align(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
+    """The shift, turn and zoom (2 x 3) that lays some of one eye's landmarks on another's."""
+    if min(len(first), len(second)) < FEWEST_ALIGNED_CELLS:
+        return None
+    here, there = _roughly_consistent(*_mutual_matches(first, second))
+    if not _is_spread(here):
+        return None
+    points = [np.c_[places.real, places.imag] for places in (here, there)]
+    move, fits = cv2.estimateAffinePartial2D(*points, ransacReprojThreshold=TOLERANCE, maxIters=100)
+    return move if all(_is_spread(places[fits.ravel() > 0]) for places in (here, there)) else None
+
+
+def agreement(first: np.ndarray, second: np.ndarray, move: np.ndarray) -> float:
+    """The correlation that 70% of the cells reach when `move` lays one vessel map on another.
+
+    Dust and burnt-in text agree in a few cells only. An eye agrees with itself nearly everywhere.
+    """
+    side = len(first) // 2  # Halving forgives the pixel or two by which a curved retina is off.
+    first, second = _block_means(first, side), _block_means(second, side)
+    first = cv2.warpAffine(first, move * [1, 1, side], (side, side))
+    overlap = ((first != 0) & (second != 0)).astype(np.float32)
+    products = (first * second, first**2, second**2)
+    cross, power, other_power = (_block_means(values * overlap, CELLS) for values in products)
+    shared = _block_means(overlap, CELLS) > 0.5
+    correlations = (cross / np.sqrt(power * other_power + 1e-12))[shared]
+    return np.quantile(correlations, 0.3) if len(correlations) >= FEWEST_SHARED_CELLS else 0.0
+
+
+def _mutual_matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The landmarks that are each other's closest look-alike, side by side."""
+    signs = [np.unpackbits(side["look"], axis=1) - np.float32(0.5) for side in (first, second)]
+    likeness = signs[0] @ signs[1].T
+    best = likeness.argmax(axis=1)
+    mutual = likeness.max(axis=1) == likeness.max(axis=0)[best]
+    return first[mutual], second[best[mutual]]
+
+
+def _roughly_consistent(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each match proposes a move by its arrows; keep the places that back the best proposal."""
+    zoom = second["arrow"] / first["arrow"]
+    steps, moved = (side["place"] - side["place"][:, None] for side in (first, second))
+    backs = abs(moved - zoom[:, None] * steps) < TOLERANCE + 0.25 * abs(moved)
+    backs &= abs(zoom - zoom[:, None]) < 0.4 * abs(zoom)
+    backers = backs[backs.sum(axis=1).argmax()]
+    return first["place"][backers], second["place"][backers]
+
+
+def _is_spread(places: np.ndarray) -> bool:
+    return len(set(cell_of(places))) >= FEWEST_ALIGNED_CELLS
+
+
+def _block_means(values: np.ndarray, blocks: int) -> np.ndarray:
+    return cv2.resize(values, (blocks, blocks), interpolation=cv2.INTER_AREA)
