@@ -1,0 +1,94 @@
+"""An audit as text, as JSON and as a page."""
+
+import json
+from collections.abc import Iterator
+from textwrap import fill
+
+from glaucolab.data.audit import Audit
+from glaucolab.data.shortcuts import Shortcut
+from glaucolab.data.words import counted
+from glaucolab.parallel import parallel_map
+from glaucolab.report.findings import Finding, findings
+from glaucolab.report.pages import render, thumbnail
+
+WIDTH = 100
+PAIRS_NAMED = 3  # for each finding in the text
+PAIRS_PICTURED = 150  # on the whole page
+
+
+def audit_text(audit: Audit) -> str:
+    counts = ", ".join(f"{count:,} {what}" for what, count in _counts(audit).items())
+    found = findings(audit)
+    paragraphs = [
+        _wrap(f"{audit.dataset.name}: {counts}.", "", "  "),
+        *("\n".join(_lines(finding)) for finding in found if finding.advice),
+        "\n".join(_wrap(finding.fact, "- ", "  ") for finding in found if not finding.advice),
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def audit_json(audit: Audit) -> str:
+    """Patients are counted, and never named."""
+    repeats, columns = audit.repeats, audit.column_shortcuts
+    content = {
+        "images": len(audit.dataset),
+        "groups": len(audit.group_sizes),
+        "largest_group": int(audit.group_sizes.max()),
+        "patients": audit.patient_count or None,
+        "classes": audit.class_sizes,
+        "shortcut_auc": _auc(audit.header_shortcut),
+        "subgroup_auc": {column: _auc(shortcut) for column, shortcut in columns.items()},
+        "findings": [{"fact": f.fact, "advice": f.advice} for f in findings(audit) if f.advice],
+        "same_eye_pairs": [repeat.names for repeat in repeats],
+        "identical_pairs": [repeat.names for repeat in repeats if repeat.is_identical],
+        "label_conflicts": [repeat.names for repeat in repeats if repeat.labels_conflict],
+        "patient_conflicts": [repeat.names for repeat in repeats if repeat.patients_conflict],
+        "excluded": dict(audit.dataset.excluded),
+    }
+    return json.dumps(content, indent=2)
+
+
+def audit_html(audit: Audit) -> str:
+    """A self-contained page with the pairs side by side, the most worrying first."""
+    repeats = sorted(
+        audit.repeats,
+        key=lambda repeat: (repeat.labels_conflict, repeat.patients_conflict, repeat.is_identical),
+        reverse=True,
+    )[:PAIRS_PICTURED]
+    paths = list({sample.path for repeat in repeats for sample in (repeat.first, repeat.second)})
+    return render(
+        "audit.html",
+        name=audit.dataset.name,
+        counts=_counts(audit),
+        findings=findings(audit),
+        repeats=repeats,
+        repeat_count=len(audit.repeats),
+        pictures=dict(zip(paths, parallel_map(thumbnail, paths, "Drawing pairs"), strict=True)),
+    )
+
+
+def _counts(audit: Audit) -> dict[str, int]:
+    known = {"patients": audit.patient_count, "left out": len(audit.dataset.excluded)}
+    return {
+        "images": len(audit.dataset),
+        **audit.class_sizes,
+        "groups": len(audit.group_sizes),
+        **{what: count for what, count in known.items() if count},
+    }
+
+
+def _lines(finding: Finding) -> Iterator[str]:
+    yield _wrap(finding.fact, "! ", "  ")
+    yield _wrap(finding.advice, "  ", "  ")
+    for repeat in finding.repeats[:PAIRS_NAMED]:
+        yield _wrap(" and ".join(repeat.names), "    ", "      ")
+    if rest := finding.repeats[PAIRS_NAMED:]:
+        yield f"    and {counted(len(rest), 'more pair')}: see --html FILE or --format json"
+
+
+def _wrap(text: str, first: str, later: str) -> str:
+    return fill(text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False)
+
+
+def _auc(shortcut: Shortcut | None) -> float | None:
+    return shortcut.auc if shortcut else None

@@ -1,0 +1,110 @@
+"""An audit in words: what was found, and what to do about it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from glaucolab.data.audit import Audit, Repeat
+from glaucolab.data.shortcuts import FOLDS, Shortcut
+from glaucolab.data.words import counted
+
+SMALL_CLASS = 0.2  # of the images
+LARGE_GROUP = 0.2  # of the images: more than one of five folds
+
+
+@dataclass(frozen=True)
+class Finding:
+    fact: str
+    advice: str = ""  # empty where all is well
+    repeats: Sequence[Repeat] = ()
+
+
+def findings(audit: Audit) -> list[Finding]:
+    """Those that call for action come first."""
+    found = [*_conflicts(audit), *_repeats(audit), *_shortcuts(audit), *_balance(audit)]
+    return sorted(found, key=lambda finding: not finding.advice)
+
+
+def _conflicts(audit: Audit) -> Iterator[Finding]:
+    if labels := [repeat for repeat in audit.repeats if repeat.labels_conflict]:
+        yield Finding(
+            f"One eye has both labels in {counted(len(labels), 'pair')}.",
+            "Unless the diagnosis changed between visits, correct the label or remove the images.",
+            labels,
+        )
+    elif audit.repeats:
+        yield Finding("No eye has two different labels.")
+    if patients := [repeat for repeat in audit.repeats if repeat.patients_conflict]:
+        yield Finding(
+            f"One eye is listed under two patients in {counted(len(patients), 'pair')}.",
+            "Check their patient numbers. Until then, runs treat such patients as one.",
+            patients,
+        )
+
+
+def _repeats(audit: Audit) -> Iterator[Finding]:
+    if copies := [repeat for repeat in audit.repeats if repeat.is_identical]:
+        yield Finding(
+            f"The files are identical in {counted(len(copies), 'pair')}.",
+            "Keep one of each. Runs put copies in one fold, but each copy counts in the scores.",
+            copies,
+        )
+    if retakes := [repeat for repeat in audit.repeats if not repeat.is_identical]:
+        images = len({name for repeat in retakes for name in repeat.names})
+        yield Finding(
+            f"Different files show the same eye in {counted(len(retakes), 'pair')} "
+            f"({images:,} images).",
+            "Runs put each pair in one fold; leave validation.grouped on. Scores from random "
+            "splits of this set are likely to be too high.",
+            retakes,
+        )
+    if not audit.repeats:
+        yield Finding("No file or eye was found twice.")
+    largest = int(audit.group_sizes.max())
+    if largest > max(10, LARGE_GROUP * len(audit.dataset)):
+        example = audit.dataset.names[audit.groups.tolist().index(audit.group_sizes.argmax())]
+        yield Finding(
+            f"One group holds {largest:,} images, {example} among them, so folds will be uneven.",
+            "Check that no placeholder stands in for a patient number, and look at the pairs.",
+        )
+
+
+def _shortcuts(audit: Audit) -> Iterator[Finding]:
+    if audit.header_shortcut is None:
+        yield Finding(f"Shortcuts were not measured: that needs {FOLDS} groups in each class.")
+        return
+    yield _shortcut(
+        "Size, aspect and compression",
+        audit.header_shortcut,
+        "The classes were probably photographed or saved differently. Runs resize every image, "
+        "but traces remain in its texture: confirm the winner on another source with "
+        "data.test_path.",
+    )
+    for column, shortcut in audit.column_shortcuts.items():
+        if shortcut:
+            yield _shortcut(
+                f'The values of "{column}"',
+                shortcut,
+                "A model may learn this instead of glaucoma. Name the column in data.subgroups "
+                "when you run, and check that the score holds within each of its values.",
+            )
+
+
+def _shortcut(subject: str, shortcut: Shortcut, advice: str) -> Finding:
+    if shortcut.is_notable:
+        return Finding(f"{subject} alone predict the label (AUC {shortcut.auc:.2f}).", advice)
+    return Finding(f"{subject} give no clear sign of the label (AUC {shortcut.auc:.2f}).")
+
+
+def _balance(audit: Audit) -> Iterator[Finding]:
+    name, count = min(audit.class_sizes.items(), key=lambda item: item[1])
+    share = count / len(audit.dataset)
+    if not count:
+        yield Finding(f"No image is labelled {name}.", "Training needs both classes: add some.")
+    elif share < SMALL_CLASS:
+        yield Finding(
+            f"Only {share:.1%} of the images are labelled {name}.",
+            f"Always giving the other answer is {1 - share:.1%} accurate, so judge runs by auc or "
+            "balanced_accuracy.",
+        )
+    else:
+        yield Finding(f"The smaller class, {name}, has {share:.0%} of the images.")
