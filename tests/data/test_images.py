@@ -78,6 +78,11 @@ def test_exif_orientation_is_applied_once(kind, orientation):
     assert preview_image(data)[1] == ((48, 32) if orientation < 5 else (32, 48))
 
 
+@pytest.mark.parametrize(("at_least", "shape"), [(0, (32, 48)), (16, (16, 24)), (256, (32, 48))])
+def test_a_jpeg_may_shrink_but_never_grows(put, at_least, shape):
+    assert read_image(put("a.jpg", content=saved("JPEG")), at_least).shape[:2] == shape
+
+
 def test_harmless_oddities_in_a_jpeg_are_passed_over():
     data = saved("JPEG")
     padded = data.replace(b"\xff\xda", b"\1\2\3\xff\xda", 1)

@@ -34,6 +34,12 @@ def test_samples_say_what_their_files_hold(tmp_path, put, load):
     assert "1 image with no colour: normal/b.png." in dataset.notes
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse such a name")
+def test_a_name_that_is_not_utf_8_can_be_stored(put, load):
+    put("normal/caf\udce9.jpg")
+    assert load().names == ["normal/caf\\xe9.jpg"]
+
+
 def test_every_bad_file_is_named_or_skipped(put, load):
     good = put("normal/good.jpg").read_bytes()
     empty = [f"normal/empty{number}.jpg" for number in range(12)]

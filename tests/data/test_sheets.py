@@ -99,7 +99,7 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(read):
 
 
 REFUSED = {
-    "is empty": lambda: "\n,,\n",
+    "is empty": lambda: "",
     "damaged": lambda: workbook()[:-200],
     "several tabs.*Sheet, Sheet Copy": lambda: workbook(
         change=lambda tab: tab.parent.copy_worksheet(tab)
@@ -111,9 +111,10 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-def test_an_unusable_sheet_is_named_with_the_cause(read, cause):
+def test_an_unusable_sheet_is_named_with_the_cause(read, cause, caplog):
     with pytest.raises(UserError, match=f"labels.csv.*{cause}"):
         read(REFUSED[cause]())
+    assert not caplog.records
 
 
 def test_what_a_workbook_unpacks_to_is_limited(read, monkeypatch):

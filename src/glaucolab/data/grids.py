@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 import zipfile
 import zlib
@@ -20,6 +21,9 @@ MAX_ROWS = 2**20
 MAX_CELLS = 10_000_000
 
 Grid = list[list[Any]]
+
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # It complains of an empty file.
 
 
 def is_workbook(data: bytes) -> bool:
@@ -43,7 +47,7 @@ def decode_text(path: Path, data: bytes) -> str:
 def split_text(path: Path, text: str, separator: str) -> Grid:
     """Cells may be quoted and span lines, as long as the file's quote marks pair up."""
     _check(path, text.count(separator), MAX_CELLS, "cells")
-    text = text.replace("\0", "")
+    text = text.replace("\0", "")  # what is left of UTF-16 without its mark
     options: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
     try:
         return list(csv.reader(io.StringIO(text, newline=""), strict=True, **options))

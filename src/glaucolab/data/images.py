@@ -40,17 +40,17 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 def decode_image(data: bytes) -> np.ndarray:
     """Upright RGB pixels, (height, width, 3) uint8. Raises `UnreadableImage` with the reason."""
-    return _decode(data, reduced=False)[0]
+    return _decode(data, at_least=0)[0]
 
 
 def preview_image(data: bytes) -> tuple[np.ndarray, tuple[int, int]]:
     """Prove cheaply that `data` decodes: pixels, perhaps reduced, and the full (width, height)."""
-    return _decode(data, reduced=True)
+    return _decode(data, at_least=1)
 
 
-def read_image(path: Path | str) -> np.ndarray:
-    """`decode_image` of a file."""
-    return decode_image(read_file(Path(path)))
+def read_image(path: Path | str, at_least: int = 0) -> np.ndarray:
+    """`decode_image` of a file. With `at_least`, a JPEG may shrink to that many pixels a side."""
+    return _decode(read_file(Path(path)), at_least)[0]
 
 
 def is_grey(pixels: np.ndarray) -> bool:
@@ -60,7 +60,7 @@ def is_grey(pixels: np.ndarray) -> bool:
     return bool(np.mean((abs(red - green) > 3) | (abs(blue - green) > 3)) < 0.01)
 
 
-def _decode(data: bytes, reduced: bool) -> tuple[np.ndarray, tuple[int, int]]:
+def _decode(data: bytes, at_least: int) -> tuple[np.ndarray, tuple[int, int]]:
     if not data:
         raise UnreadableImage("the file is empty")
     with _plain_reasons():
@@ -72,7 +72,7 @@ def _decode(data: bytes, reduced: bool) -> tuple[np.ndarray, tuple[int, int]]:
         with _room_for(width, height):
             if image.format in ("PNG", "TIFF", "PPM"):
                 return _with_size(to_8_bits(_with_opencv(image, data)))
-            pixels, (mirror, turns) = _stored_pixels(image, data, reduced), _orientation(image)
+            pixels, (mirror, turns) = _stored_pixels(image, data, at_least), _orientation(image)
             upright = np.rot90(pixels[:, ::-1] if mirror else pixels, turns)
             return np.ascontiguousarray(upright), (height, width) if turns % 2 else (width, height)
 
@@ -109,10 +109,10 @@ def _orientation(image: Image.Image) -> tuple[int, int]:
         return 0, 0
 
 
-def _stored_pixels(image: Image.Image, data: bytes, reduced: bool) -> np.ndarray:
+def _stored_pixels(image: Image.Image, data: bytes, at_least: int) -> np.ndarray:
     if image.format in ("JPEG", "MPO") and image.mode != "CMYK":
         try:
-            return simplejpeg.decode_jpeg(data, min_width=int(reduced), min_height=int(reduced))
+            return simplejpeg.decode_jpeg(data, min_width=at_least, min_height=at_least)
         except ValueError as complaint:
             # Pillow takes the harmless oddities, but it would fill lost blocks with grey.
             if re.search("premature end|bad huffman|instead of RST", str(complaint), re.I):

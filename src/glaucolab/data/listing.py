@@ -40,7 +40,9 @@ def list_folders(folders: list[Folder], source: DataSource, others: list[Folder]
         inside = [other.path for other in others if folder.path in other.path.parents]
         labelling, masks = label_folder(folder, source, without=inside)
         prefix = f"{folder.name}/" if several else ""
-        names = {path: prefix + path.relative_to(folder.path).as_posix() for path in masks}
+        names = {
+            path: _printable(prefix + path.relative_to(folder.path).as_posix()) for path in masks
+        }
         listing.notes += [f"{folder.name}: {note}" if several else note for note in labelling.notes]
         listing.excluded |= {names[path]: reason for path, reason in labelling.excluded.items()}
         for path, facts in labelling.facts.items():
@@ -52,6 +54,11 @@ def list_folders(folders: list[Folder], source: DataSource, others: list[Folder]
                 listing.entries.append(Entry(names[path], path, facts, fitting))
     listing.entries.sort(key=lambda entry: entry.name)
     return listing
+
+
+def _printable(name: str) -> str:
+    """A name unpacked from a Windows archive may hold bytes that are not UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def settle_masks(training: Listing, test: Listing) -> None:

@@ -17,7 +17,7 @@ SEPARATORS = ",;\t|"
 TITLE_ROWS = 30  # the most filled rows that may stand above the headings
 
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u201e\u00ab\u00bb"
-_INVISIBLE = re.compile("[\u200b-\u200f\u202a-\u202e\u2060\ufeff\x1a]")
+_INVISIBLE = re.compile("[\0-\x08\x0e-\x1b\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
 
 
 @dataclass(frozen=True)
