@@ -28,6 +28,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     balanced: bool  # Whether the two classes weigh the same, however rare one is.
     _counts: ClassVar[tuple[str, ...]] = ()  # Parameters that must be whole numbers from 1.
     _amounts: ClassVar[tuple[str, ...]] = ()  # Parameters that must be above 0.
+    _shares: ClassVar[tuple[str, ...]] = ()  # Parameters that must be above 0 and at most 1.
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, labels = validate_data(self, X, y, dtype=_FLOATS, order="C")
@@ -92,6 +93,8 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
             self._require(name, is_count(getattr(self, name)), "a whole number from 1")
         for name in self._amounts:
             self._require(name, is_amount(getattr(self, name)), "a number above 0")
+        for name in self._shares:
+            self._require(name, is_share(getattr(self, name)), "above 0 and at most 1")
 
     def _require(self, name: str, holds: bool, wanted: str) -> None:
         if not holds:
@@ -106,6 +109,10 @@ def is_count(value: object) -> bool:
 def is_amount(value: object) -> bool:
     """Whether this is a finite number above 0."""
     return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def is_share(value: object) -> bool:
+    return isinstance(value, Real) and 0 < float(value) <= 1
 
 
 def _require_two(classes: int) -> None:

@@ -20,8 +20,9 @@ class XgBoost(BinaryClassifier):
     `balanced` sets `scale_pos_weight` from the training labels.
     """
 
-    _counts = ("n_estimators", "max_depth", "max_bin")
-    _amounts = ("learning_rate", "subsample", "colsample_bytree")
+    _counts = ("n_estimators", "max_depth")
+    _amounts = ("learning_rate",)
+    _shares = ("subsample", "colsample_bytree")
 
     def __init__(
         self,
@@ -79,6 +80,9 @@ class XgBoost(BinaryClassifier):
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
+        self._require(
+            "max_bin", is_count(self.max_bin) and self.max_bin > 1, "a whole number from 2"
+        )
         count = self.max_features
         self._require("max_features", count is None or is_count(count), "a whole number, or null")
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logit
 from sklearn.ensemble import RandomForestClassifier
 
-from glaucolab.classifiers.base import BinaryClassifier
+from glaucolab.classifiers.base import BinaryClassifier, is_count, is_share
 
 
 class RandomForest(BinaryClassifier):
@@ -51,3 +51,9 @@ class RandomForest(BinaryClassifier):
             goes_right = X[rows, self.features_[splits]] > self.thresholds_[splits]
             nodes[is_split] = self.children_[goes_right.astype(int), splits]
         return logit((self.votes_[nodes].sum(axis=1) + 0.5) / (len(self.roots_) + 1))
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        value = self.max_features
+        is_valid = value in ("sqrt", "log2") or is_share(value) or is_count(value)
+        self._require("max_features", is_valid, '"sqrt", "log2", a share or a count')
