@@ -1,6 +1,5 @@
 """Runs on the same images: which differ, and how much of the winner's score is luck."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import erfc, sqrt
 
@@ -34,34 +33,19 @@ class Difference(Estimate):
 
 
 class Rivals:
-    """Several runs' probabilities, of shape (runs, images), for the same labelled images."""
+    """Several runs' probabilities, of shape (runs, images), for images with a label and group."""
 
-    def __init__(self, labels: np.ndarray, groups: np.ndarray, probabilities: np.ndarray) -> None:
-        self.labels, self.groups, self.probabilities = labels, groups, probabilities
+    def __init__(self, images: pd.DataFrame, probabilities: np.ndarray) -> None:
+        self.labels = labels = images["label"].to_numpy(int)
+        self.groups, self.probabilities = pd.factorize(images["group"])[0], probabilities
         placements = np.array([_placements(labels, row) for row in probabilities])
         self.aucs = placements[:, labels == 1].mean(axis=1)
         # How far each image moves each run's AUC, to first order, when its weight grows by one.
         self.influence = (placements - self.aucs[:, None]) / np.bincount(labels)[labels]
 
-    @classmethod
-    def of(cls, runs: Sequence[pd.DataFrame]) -> "Rivals":
-        """From predictions frames, on the images that all hold, with the first one's groups."""
-        names = set.intersection(*(set(run["image"].tolist()) for run in runs))
-        first = runs[0][runs[0]["image"].isin(names)]
-        aligned = [run.set_index("image").loc[first["image"]] for run in runs]
-        labels = first["label"].to_numpy(int)
-        if len(set(labels)) < 2 or any((run["label"] != labels).any() for run in aligned):
-            raise UserError(
-                "These runs do not share images of both classes under the same labels, so their "
-                "AUCs cannot be paired. Run them on the same data."
-            )
-        probabilities = np.array([run["probability"] for run in aligned], float)
-        return cls(labels, first["group"].to_numpy(), probabilities)
-
     def difference(self, first: int, second: int) -> Difference:
         """DeLong's paired test, with the influence summed within groups as Obuchowski does."""
-        _, group_of = np.unique(self.groups, return_inverse=True)
-        moves = np.bincount(group_of, self.influence[first] - self.influence[second])
+        moves = np.bincount(self.groups, self.influence[first] - self.influence[second])
         error = sqrt(moves @ moves * len(moves) / max(len(moves) - 1, 1))
         gap = float(self.aucs[first] - self.aucs[second])
         p_value = erfc(abs(gap) / max(error, 1e-9) / sqrt(2))
@@ -84,7 +68,8 @@ class Rivals:
         AUCs, one matrix product for any number of runs; the scores are exact.
         """
         field = np.flatnonzero(self.aucs <= self.aucs[run])
-        aucs, influence, scores = self.aucs[field, None], self.influence[field], []
+        aucs, influence = self.aucs[field, None], self.influence[field]
+        scores: list[float] = []
         for weights in resampled_weights(self.groups, seed):
             winners = field[(aucs + influence @ weights).argmax(axis=0)]
             for winner in np.unique(winners):
@@ -102,7 +87,15 @@ class Rivals:
 
 def paired_difference(first: pd.DataFrame, second: pd.DataFrame) -> Difference:
     """The AUC of one predictions frame minus that of another, on the images that both hold."""
-    return Rivals.of([first, second]).difference(0, 1)
+    both = first.merge(second, on="image", suffixes=("", "_second"))
+    if both["label"].nunique() < 2 or (both["label"] != both["label_second"]).any():
+        raise UserError(
+            "The two runs do not share images of both classes under the same labels, so their "
+            "AUCs cannot be paired. Run them on the same data."
+        )
+    return Rivals(both, both[["probability", "probability_second"]].to_numpy(float).T).difference(
+        0, 1
+    )
 
 
 def _placements(labels: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

@@ -26,7 +26,7 @@ def summarize(predictions: pd.DataFrame, seed: int) -> dict[str, float]:
         weighted_metrics(labels, probabilities, calls, weights)
         for weights in resampled_weights(groups, seed)
     ]
-    summary = {}
+    summary: dict[str, float] = {}
     for name, value in point_metrics(predictions).items():
         variance = float(np.nanvar(np.concatenate([block[name] for block in blocks])))
         cases = independent_cases(name, labels, groups)

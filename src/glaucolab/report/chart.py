@@ -41,7 +41,7 @@ class Chart:
         self.write(0.25, height - 0.54, textwrap.shorten(detail, int(width * 14), placeholder=" …"))
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
-        style = {"size": 9, "color": MUTED, "va": "center"} | style
+        style = {"size": 9, "color": MUTED, "va": "center", **style}
         self.figure.text(x, y, text, transform=self.inches, parse_math=False, **style)
 
     def tile(self, box: Box, **style: Any) -> None:

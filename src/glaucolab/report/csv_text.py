@@ -1,5 +1,6 @@
 """CSV in which text stays text, both in a spreadsheet and when it is read back."""
 
+import csv
 import io
 import re
 
@@ -13,7 +14,10 @@ def to_csv(frame: pd.DataFrame) -> str:
     safe = frame.rename(columns=_protect)
     for column in safe.select_dtypes(exclude="number"):
         safe[column] = safe[column].map(_protect)
-    return safe.to_csv(index=False, lineterminator="\n")
+    text = safe.to_csv(index=False, lineterminator="\n")
+    if "\r" in text:  # Python leaves this unquoted, yet readers would start a new row at it.
+        return safe.to_csv(index=False, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    return text
 
 
 def from_csv(text: str) -> pd.DataFrame:
@@ -23,7 +27,6 @@ def from_csv(text: str) -> pd.DataFrame:
         dtype={"image": str},
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         low_memory=False,
     )
     for column in frame.select_dtypes(exclude="number"):

@@ -28,9 +28,9 @@ def roc_plot(predictions: pd.DataFrame, title: str) -> bytes:
     return chart.png()
 
 
-def roc_overlay_plot(runs: Mapping[str, pd.DataFrame]) -> bytes:
+def roc_overlay_plot(runs: Mapping[str, pd.DataFrame], title: str) -> bytes:
     """The ROC curves of a few runs, by name. The first is drawn on top."""
-    chart = Chart("ROC curves", "Pooled out-of-fold predictions", 6.2, 6.0)
+    chart = Chart("ROC curves", title)
     panel = _unit_square(chart, _ROC_LABELS)
     key = list(zip(runs, cycle(PALETTE)))
     for name, colour in reversed(key):
@@ -120,6 +120,7 @@ def stages_plot(stages: Mapping[str, np.ndarray]) -> bytes:
     width = max(0.4 + step * len(stages), 3.5)
     chart = Chart("Preprocessing", "From the file to what the descriptor sees", width, 3.4)
     for place, (name, image) in enumerate(stages.items()):
+        image = image.squeeze()
         high, wide = side * np.array(image.shape[:2]) / max(image.shape[:2])
         centre, stride = 1.35 + step * place, max(1, max(image.shape) // 1024)
         # A fixed range where the values allow it, so that a change of contrast shows.

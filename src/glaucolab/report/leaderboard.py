@@ -1,0 +1,104 @@
+"""What a comparison found, ready to be shown in any format."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from glaucolab.evaluation.comparison import Difference, Estimate
+
+# These follow from a run or say where it was kept. They are not choices that set it apart.
+_NOT_CHOICES = ("tuned.", "tracking.", "data.path")
+# The columns after the AUC, each shown if some run has it.
+_COLUMNS = {
+    "mean_fold_auc": "fold AUC",
+    "test_auc": "test AUC",
+    "accuracy": "acc",
+    "sensitivity": "sens",
+    "specificity": "spec",
+    "kappa": "kappa",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    run_id: str
+    name: str
+    command: str
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    tied_with_best: bool
+
+    @property
+    def short_id(self) -> str:
+        return self.run_id[:8]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Runs that share data and protocol, best first."""
+
+    comparable: str
+    data: Mapping[str, Any]  # its name, counts and folders, as the best run recorded them
+    protocol: str
+    optimistic: bool
+    demo: bool
+    axes: Sequence[str]
+    entries: Sequence[Entry]
+    images: pd.DataFrame  # image, label and group
+    probabilities: np.ndarray  # (entries, images)
+    predictions: np.ndarray  # (entries, images)
+    corrected: Estimate | None  # the best run's AUC, corrected for selection among several
+    difference: Difference | None  # the first run's AUC minus the second's, if there are two
+
+    @property
+    def marks(self) -> list[str]:
+        return ["demo"] * self.demo + ["optimistic"] * self.optimistic
+
+    @cached_property
+    def varying(self) -> list[str]:
+        """The axes that vary, then the parameters that set apart runs which agree on all axes."""
+        alike = defaultdict(list)
+        for entry in self.entries:
+            alike[tuple(entry.params.get(axis) for axis in self.axes)].append(entry.params)
+        details = {
+            key
+            for first, *others in alike.values()
+            for other in others
+            for key, _ in first.items() ^ other.items()
+            if not key.startswith(_NOT_CHOICES)
+        }
+        options = zip(self.axes, zip(*alike, strict=True), strict=True)
+        return [axis for axis, values in options if len(set(values)) > 1] + sorted(details)
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        present = {name for entry in self.entries for name in entry.metrics}
+        return {name: title for name, title in _COLUMNS.items() if name in present}
+
+    @property
+    def shared(self) -> dict[str, str]:
+        params = self.entries[0].params
+        return {axis: params[axis] for axis in self.axes if axis not in self.varying}
+
+    def configuration(self, entry: Entry) -> list[str]:
+        """What sets a run apart, one word for each of `varying`."""
+        labels = ("" if key in self.axes else f"{key.rpartition('.')[2]}=" for key in self.varying)
+        return [
+            label + entry.params[key] if key in entry.params else ""
+            for key, label in zip(self.varying, labels, strict=True)
+        ] or [entry.name]
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    tables: Sequence[Table]
+    notes: Sequence[str]  # which runs were left out, and why
+
+    @property
+    def best_run_id(self) -> str:
+        return self.tables[0].entries[0].run_id

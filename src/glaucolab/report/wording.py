@@ -1,0 +1,70 @@
+"""The sentences and figures of a leaderboard, which every format shares."""
+
+from collections.abc import Mapping
+
+from glaucolab.evaluation.metrics import kappa_band
+from glaucolab.report.leaderboard import Entry, Table
+
+TIE_MARK = "*"
+
+
+def heading(table: Table) -> str:
+    prefix = "".join(f"[{mark}] " for mark in table.marks)
+    return f"{prefix}{table.data['name']}, {table.data['images']:,} images: {table.protocol}"
+
+
+def cautions(table: Table) -> list[str]:
+    demo = "Demo: the images are generated, so these figures say nothing about real eyes."
+    optimistic = (
+        "Optimistic: a patient may be in several folds, or the folds that report were also "
+        "tuned on. Expect less on new patients."
+    )
+    return [demo] * table.demo + [optimistic] * table.optimistic
+
+
+def conclusions(table: Table) -> list[str]:
+    best, count = table.entries[0], len(table.entries)
+    kappa = best.metrics["kappa"]
+    sentences = [
+        f"{'Best' if count > 1 else 'Run'}: {best.short_id} ({best.name}), with AUC "
+        f"{best.metrics['auc']:.3f} and kappa {kappa:.3f} ({kappa_band(kappa)})."
+    ]
+    if corrected := table.corrected:
+        sentences.append(
+            f"Corrected for picking it among {count:,} runs, expect AUC {corrected.value:.3f} "
+            f"(95% interval {corrected.low:.3f} to {corrected.high:.3f})."
+        )
+    if gap := table.difference:
+        p_value = "p < 0.001" if gap.p_value < 0.001 else f"p = {gap.p_value:.3f}"
+        sentences.append(
+            f"Difference in AUC, {best.short_id} minus {table.entries[1].short_id}: "
+            f"{gap.value:+.3f} (95% interval {gap.low:+.3f} to {gap.high:+.3f}), {p_value}."
+        )
+    if count > 1:
+        ties = sum(entry.tied_with_best for entry in table.entries[1:])
+        sentences.append(
+            f"{TIE_MARK} The best, and the {runs(ties)} that a paired test cannot tell from it."
+            if ties
+            else f"{TIE_MARK} The best. A paired test tells every other run from it."
+        )
+    return sentences
+
+
+def marked_id(table: Table, entry: Entry) -> str:
+    is_marked = entry.tied_with_best and len(table.entries) > 1
+    return f"{entry.short_id} {TIE_MARK}" if is_marked else entry.short_id
+
+
+def figure(metrics: Mapping[str, float], name: str) -> str:
+    return f"{metrics[name]:.3f}" if name in metrics else ""
+
+
+def with_interval(metrics: Mapping[str, float], name: str) -> str:
+    if f"{name}_low" not in metrics:
+        return figure(metrics, name)
+    low, high = metrics[f"{name}_low"], metrics[f"{name}_high"]
+    return f"{metrics[name]:.3f} ({low:.3f}, {high:.3f})"
+
+
+def runs(count: int) -> str:
+    return "1 run" if count == 1 else f"{count:,} runs"

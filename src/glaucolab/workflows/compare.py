@@ -1,0 +1,124 @@
+"""From stored runs to a leaderboard. Runs that are not comparable are never ranked together."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+import pandas as pd
+
+from glaucolab.errors import UserError
+from glaucolab.evaluation.comparison import Estimate, Rivals
+from glaucolab.report import wording
+from glaucolab.report.csv_text import from_csv
+from glaucolab.report.leaderboard import Entry, Leaderboard, Table
+from glaucolab.tracking.artifacts import read_outputs, read_text
+from glaucolab.tracking.queries import StoredRun, configurations, latest_run, resolve_runs
+from glaucolab.tracking.schema import AXES, Artifact, Kind, Tag
+
+
+def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leaderboard:
+    """The given runs and sweeps, or else the runs that are comparable with the latest one."""
+    if run_ids and experiment:
+        raise UserError("Run ids and --experiment each choose the runs to compare. Give one.")
+    if run_ids:
+        runs = _named_runs(run_ids)
+        chosen = [run for run in runs if run.is_finished]
+    else:
+        latest = latest_run(experiment)
+        runs = configurations(latest.experiment_id)
+        chosen = _rivals(latest, runs)
+    if not chosen:
+        raise UserError(f"{', '.join(run_ids)}: no finished run to compare. Run it again.")
+    families = defaultdict(list)
+    for run in chosen:
+        families[run.tags[Tag.COMPARABLE]].append(run)
+    notes = _left_out(runs, chosen)
+    if len(families) > 1:
+        notes.append("The tables differ in data or protocol, so their scores cannot be compared.")
+    return Leaderboard([_table(family) for family in families.values()], notes)
+
+
+def best_run(experiment: str | None = None) -> StoredRun:
+    """The run at the top of the default leaderboard."""
+    return _comparable_with(latest_run(experiment))[0]
+
+
+def corrected_auc(run: StoredRun) -> Estimate:
+    """A finished run's AUC, corrected for its selection among its experiment's comparable runs."""
+    runs = _comparable_with(run)
+    rivals = Rivals(read_predictions(run), read_outputs(runs)[0])
+    return rivals.corrected_auc([rival.run_id for rival in runs].index(run.run_id))
+
+
+def read_predictions(run: StoredRun) -> pd.DataFrame:
+    return from_csv(read_text(run, Artifact.PREDICTIONS))
+
+
+def _named_runs(run_ids: Sequence[str]) -> list[StoredRun]:
+    runs = []
+    for run in resolve_runs(run_ids):
+        if run.tags.get(Tag.KIND) == Kind.SWEEP:
+            runs += configurations(run.experiment_id, {Tag.PARENT: run.run_id})
+        elif run.tags.get(Tag.KIND) == Kind.CONFIGURATION:
+            runs.append(run)
+        else:
+            raise UserError(
+                f"Run {run.run_id[:8]} ({run.name}) was not cross-validated, so it cannot be "
+                "ranked. Give runs or sweeps that `glaucolab run` made."
+            )
+    return list({run.run_id: run for run in runs}.values())
+
+
+def _comparable_with(run: StoredRun) -> list[StoredRun]:
+    runs = configurations(run.experiment_id, {Tag.COMPARABLE: run.tags[Tag.COMPARABLE]})
+    return _ranked(_rivals(run, runs))
+
+
+def _rivals(run: StoredRun, runs: Sequence[StoredRun]) -> list[StoredRun]:
+    key = run.tags[Tag.COMPARABLE]
+    return [other for other in runs if other.is_finished and other.tags[Tag.COMPARABLE] == key]
+
+
+def _ranked(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    return sorted(runs, key=lambda run: (-run.metrics["auc"], run.metrics["brier"], run.run_id))
+
+
+def _table(family: Sequence[StoredRun]) -> Table:
+    runs = _ranked(family)
+    best, (probabilities, predictions) = runs[0], read_outputs(runs)
+    images = read_predictions(best)[["image", "label", "group"]]
+    rivals = Rivals(images, probabilities)
+    return Table(
+        comparable=best.tags[Tag.COMPARABLE],
+        data=json.loads(read_text(best, Artifact.DATA)),
+        protocol=best.tags[Tag.PROTOCOL],
+        optimistic=best.is_tagged(Tag.OPTIMISTIC),
+        demo=any(run.is_tagged(Tag.DEMO) for run in runs),
+        axes=AXES,
+        entries=[
+            Entry(run.run_id, run.name, run.tags[Tag.COMMAND], run.params, run.metrics, bool(tied))
+            for run, tied in zip(runs, rivals.tied_with(0), strict=True)
+        ],
+        images=images,
+        probabilities=probabilities,
+        predictions=predictions,
+        corrected=rivals.corrected_auc(0) if len(runs) > 1 else None,
+        difference=rivals.difference(0, 1) if len(runs) == 2 else None,
+    )
+
+
+def _left_out(runs: Sequence[StoredRun], chosen: Sequence[StoredRun]) -> list[str]:
+    shown, tags = {run.run_id for run in chosen}, chosen[0].tags
+
+    def reason(run: StoredRun) -> str:
+        if not run.is_finished:
+            return f"not finished ({run.status})"
+        if run.tags[Tag.DATA] != tags[Tag.DATA]:
+            return f"on other data ({run.tags[Tag.DATA]})"
+        if run.tags[Tag.PROTOCOL] != tags[Tag.PROTOCOL]:
+            return f"under another protocol ({run.tags[Tag.PROTOCOL]})"
+        return f"on other images, labels or groups of {run.tags[Tag.DATA]}"
+
+    reasons = Counter(reason(run) for run in runs if run.run_id not in shown)
+    counts = "; ".join(f"{wording.runs(count)} {why}" for why, count in reasons.most_common())
+    return [f"Left out: {counts}."] if reasons else []
