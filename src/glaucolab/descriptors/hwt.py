@@ -148,7 +148,7 @@ def _entropies(steps: np.ndarray, bins: int, out: np.ndarray) -> None:
 
 
 @kernel()
-def _peak(values: np.ndarray) -> float:
+def _peak(values: np.ndarray) -> np.float32:
     """The largest magnitude. Floats order as their bits do, and only integer maxima vectorise."""
     bits, peak = values.view(np.int32), np.int32(0)
     for i in range(len(bits)):

@@ -5,14 +5,17 @@ and Hx Hy f, it is z+ = (d1 - d4) + i (d2 + d3) and z- = (d1 + d4) + i (d2 - d3)
 so the sums are taken first, once, and only the DWT is repeated for each wavelet.
 """
 
+from typing import Any
+
 import numpy as np
 import pywt
-from numba.np.unsafe.ndarray import to_fixed_tuple
+from numba.np.unsafe import ndarray as unsafe
 from scipy import fft
 
 from glaucolab.compiled import kernel
 
 _GROUP = 8  # taps applied in one pass: a fixed count lets the compiler keep them in registers
+_as_tuple: Any = unsafe.to_fixed_tuple  # Numba's annotation of it counts one argument too many.
 
 
 def analytic_pair(plane: np.ndarray) -> np.ndarray:
@@ -85,9 +88,9 @@ def _filter(
 ) -> None:
     """low[i] = sum over taps t of filters[0, t] source[starts[t] + i], and `high` likewise."""
     for first in range(0, filters.shape[1], _GROUP):
-        at = to_fixed_tuple(starts[first:], _GROUP)
-        low_taps = to_fixed_tuple(filters[0, first:], _GROUP)
-        high_taps = to_fixed_tuple(filters[1, first:], _GROUP)
+        at = _as_tuple(starts[first:], _GROUP)
+        low_taps = _as_tuple(filters[0, first:], _GROUP)
+        high_taps = _as_tuple(filters[1, first:], _GROUP)
         for i in range(len(low)):
             low_sum, high_sum = (low[i], high[i]) if first else (np.float32(0), np.float32(0))
             for tap in range(_GROUP):
