@@ -14,8 +14,9 @@ class Disc:
     y: float
     radius: float
 
-    def scaled(self, across: float, down: float) -> "Disc":
+    def resized(self, old_shape: tuple[int, ...], new_shape: tuple[int, ...]) -> "Disc":
         """The same disc in a resized image. Whole coordinates are the centres of pixels."""
+        down, across = new_shape[0] / old_shape[0], new_shape[1] / old_shape[1]
         x, y = (self.x + 0.5) * across - 0.5, (self.y + 0.5) * down - 0.5
         return Disc(x, y, self.radius * (across * down) ** 0.5)
 

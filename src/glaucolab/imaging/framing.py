@@ -45,18 +45,17 @@ class Framing(BaseEstimator):
     def frame(
         self, rgb: np.ndarray, mask: np.ndarray | None = None, sighting: Sighting | None = None
     ) -> Frame:
-        """Frame an image and its mask alike. `sighting` saves looking for the disc again.
+        """Frame an image and its mask alike. `sighting` saves time and changes nothing.
 
         A mask stands for the disc, and the pixels outside it have no influence on the frame.
         """
         self.check()
-        disc = sighting.disc if sighting else None
-        if mask is None and disc is None and (self.centre_on_disc or self.disc_mask):
-            disc = sight(rgb).disc
+        disc = None
         if mask is not None:
             disc = _disc_of(mask, rgb.shape[:2])
-        elif disc and self.disc_mask:
-            mask = _mask_of(disc, rgb.shape[:2])
+        elif self.centre_on_disc or self.disc_mask:
+            disc = (sighting or sight(rgb)).disc
+            mask = _mask_of(disc, rgb.shape[:2]) if self.disc_mask else None
         if mask is not None:
             rgb = _blank_outside(rgb, mask)
         if disc and self.centre_on_disc:
@@ -82,8 +81,7 @@ class Framing(BaseEstimator):
         if mask is not None:
             mask = _covered(resize(_as_image(mask), self.size))
         if disc:
-            across, down = self.size / rgb.shape[1], self.size / rgb.shape[0]
-            disc = disc.scaled(across, down)
+            disc = disc.resized(rgb.shape, (self.size, self.size))
         return Frame(resize(rgb, self.size), mask, disc)
 
 

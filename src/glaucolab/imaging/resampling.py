@@ -5,8 +5,9 @@ import math
 import cv2
 import numpy as np
 
-# Standard deviations, in each one's own pixels, of the blur in a sharp image and in a window.
-SOURCE_BLUR = 0.5
+# Standard deviations, in each one's own pixels, of the blur in a sharp image once it is
+# interpolated, and in a window.
+SOURCE_BLUR = 0.6
 WINDOW_BLUR = 0.7
 
 
@@ -17,11 +18,13 @@ def resize(image: np.ndarray, size: int) -> np.ndarray:
     return cv2.resize(image, (size, size), interpolation=method)
 
 
-def thumbnail(image: np.ndarray, scale: float) -> np.ndarray:
-    """A quick reduction, whose cost does not grow with the image: 16 samples a pixel."""
+def thumbnail(image: np.ndarray, size: int) -> np.ndarray:
+    """A quick copy whose longer side is `size`. It reads 16 samples a pixel, however large."""
+    scale = size / max(image.shape[:2])
     width, height = (max(1, round(side * scale)) for side in image.shape[1::-1])
-    double = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA)
+    if scale < 0.5:
+        image = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
 def window(
