@@ -37,6 +37,13 @@ class StoredRun:
     def __post_init__(self) -> None:
         check_format(self.run_id, self.tags)
 
+    @classmethod
+    def of(cls, run: Run) -> "StoredRun":
+        info, data = run.info, run.data
+        facts = info.run_id, info.experiment_id, info.run_name, info.status, info.artifact_uri
+        metrics = {name: value for name, value in data.metrics.items() if not math.isnan(value)}
+        return cls(*facts, data.params, metrics, data.tags)
+
     @property
     def is_finished(self) -> bool:
         return self.status == "FINISHED"
@@ -114,16 +121,9 @@ def _search(places: list[str], condition: str, limit: int | None = None) -> list
     size, token = limit or SEARCH_MAX_RESULTS_THRESHOLD, None
     while True:
         page = open_store().search_runs(places, condition, max_results=size, page_token=token)
-        runs += map(_stored, page)
+        runs += map(StoredRun.of, page)
         if limit or not (token := page.token):
             return runs
-
-
-def _stored(run: Run) -> StoredRun:
-    info, data = run.info, run.data
-    facts = info.run_id, info.experiment_id, info.run_name, info.status, info.artifact_uri
-    metrics = {name: value for name, value in data.metrics.items() if not math.isnan(value)}
-    return StoredRun(*facts, data.params, metrics, data.tags)
 
 
 def _select(database: Path, experiment_id: str, tags: Mapping[str, str]) -> list[StoredRun]:
