@@ -210,3 +210,9 @@ def test_a_sheet_that_names_no_image_says_so(sheet, load):
     sheet("image,label", "x,1")
     with pytest.raises(UserError, match=r"names none of the images.*a\.jpg"):
         load()
+
+
+def test_a_sheet_whose_rows_all_disagree_says_so(sheet, load):
+    sheet("image,label", "a,1", "a,0", images=["a.jpg"])
+    with pytest.raises(UserError, match="disagree: rows 2, 3"):
+        load()

@@ -70,13 +70,14 @@ def _label(folder: Folder, files: list[Path], source: DataSource) -> Labelling:
     """By the sheet if it has labels, else by the layout, with whatever else the sheet gives."""
     sheet = folder.sheet
     rows = label_by_sheet(sheet, folder.path, files, source) if sheet else Labelling()
-    if any(facts.meaning for facts in rows.facts.values()):
+    all_disagree = rows.excluded and not rows.facts
+    if all_disagree or any(facts.meaning for facts in rows.facts.values()):
         return rows
     layout = Labelling()
     if not folder.sheet_was_given:
         layout = label_by_layout(folder.path, files, Vocabulary(source))
     if not layout.facts:
-        raise _no_labels(folder, files, names_files=bool(rows.facts or rows.excluded))
+        raise _no_labels(folder, files, names_files=bool(rows.facts))
     if sheet and not rows.facts:
         rows.notes = [f"{sheet.path.name} names none of these images and is not used."]
     facts = {

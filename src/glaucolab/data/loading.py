@@ -27,7 +27,8 @@ def load_data(source: DataSource) -> tuple[Dataset, Dataset | None]:
     settle_masks(training, test)
     if source.split_column:
         training, test = _split(training, str(source.split_column), listed(source.test_value))
-    return _open(training, source), _open(test, source) if test.name else None
+    has_test = outside or source.split_column
+    return _open(training, source), _open(test, source) if has_test else None
 
 
 def _split(listing: Listing, column: str, wanted: list[str]) -> tuple[Listing, Listing]:

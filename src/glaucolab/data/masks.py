@@ -9,7 +9,7 @@ import numpy as np
 
 from glaucolab.data.files import find_images
 from glaucolab.data.images import read_image
-from glaucolab.data.matching import FileIndex, Name
+from glaucolab.data.matching import MAX_NAMESAKES, FileIndex, Name
 from glaucolab.errors import UserError
 
 _MASK_ENDING = re.compile(r"([ _.-](mask|dis[ck]|seg|segmentation|gt))+$")  # not _od: a right eye
@@ -50,7 +50,7 @@ def pair_masks(masks: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
     else:
         files = _masks_in(Path(masks))
         index = FileIndex({mask: _subject(mask) for mask in files})
-        pairs = {path: index.closest(_subject(path))[0] for path in images}
+        pairs = {path: index.closest(_subject(path))[0][:MAX_NAMESAKES] for path in images}
     taken = {mask.resolve() for mask in files}
     pairs = {path: found for path, found in pairs.items() if path.resolve() not in taken}
     if images and not pairs:

@@ -9,6 +9,8 @@ from pathlib import Path
 from glaucolab.data.files import IMAGE_SUFFIXES
 from glaucolab.data.words import fold
 
+MAX_NAMESAKES = 20  # More are not told apart, lest each row be compared with each file.
+
 
 @dataclass(frozen=True)
 class Name:
@@ -89,8 +91,8 @@ class Matcher:
         if text in self._exact:
             return [self._exact[text]], 0
         files, shared = self._index.closest(name)
-        if not files:
-            return [], 0
+        if not 0 < len(files) <= MAX_NAMESAKES:
+            return files, 0
         known = self._index.names
         files = [path for path in files if known[path].suffix == name.suffix] or files
         # A bare 7 may be a 007 that lost its zeros, unless 007 has a row of its own.
