@@ -1,5 +1,7 @@
 """Laying one eye over another, and how well they then agree."""
 
+from collections.abc import Iterator
+
 import cv2
 import numpy as np
 
@@ -10,16 +12,23 @@ FEWEST_ALIGNED_CELLS = 6
 FEWEST_SHARED_CELLS = 24
 
 
-def align(first: np.ndarray, second: np.ndarray) -> np.ndarray | None:
-    """The shift, turn and zoom (2 x 3) that lays some of one eye's landmarks on another's."""
+def alignments(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
+    """Moves (2 x 3) that lay some of one eye's landmarks on another's.
+
+    A shift, turn and zoom comes first, since few landmarks fix it well. Then comes one that may
+    also stretch, as resizing to a square does.
+    """
     if min(len(first), len(second)) < FEWEST_ALIGNED_CELLS:
-        return None
+        return
     here, there = _roughly_consistent(*_mutual_matches(first, second))
-    if not _is_spread(here):
-        return None
+    if not _are_spread(here, there):
+        return
     points = [np.c_[places.real, places.imag] for places in (here, there)]
-    move, fits = cv2.estimateAffinePartial2D(*points, ransacReprojThreshold=TOLERANCE, maxIters=100)
-    return move if all(_is_spread(places[fits.ravel() > 0]) for places in (here, there)) else None
+    for ransac in (cv2.estimateAffinePartial2D, cv2.estimateAffine2D):
+        move, inliers = ransac(points[0], points[1], ransacReprojThreshold=TOLERANCE, maxIters=100)
+        fits = inliers.ravel() > 0
+        if _are_spread(here[fits], there[fits]):
+            yield move
 
 
 def agreement(first: np.ndarray, second: np.ndarray, move: np.ndarray) -> float:
@@ -57,8 +66,8 @@ def _roughly_consistent(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarr
     return first["place"][backers], second["place"][backers]
 
 
-def _is_spread(places: np.ndarray) -> bool:
-    return len(set(cell_of(places))) >= FEWEST_ALIGNED_CELLS
+def _are_spread(here: np.ndarray, there: np.ndarray) -> bool:
+    return min(len(set(cell_of(places))) for places in (here, there)) >= FEWEST_ALIGNED_CELLS
 
 
 def _block_means(values: np.ndarray, blocks: int) -> np.ndarray:

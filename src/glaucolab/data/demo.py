@@ -44,12 +44,13 @@ def demo_eye(seed: int, glaucoma: bool, size: int = 256, whole: bool = False) ->
     _paint(rgb, rng.normal([232, 148, 88], 7), patch(1, rng.uniform(1, 1.1), 0.16))
     _paint(rgb, rng.normal([246, 208, 150], 7), patch(cup, cup * (1 + 0.25 * cup), 0.35, 0.08))
     texture = 0.015 * _noise(rng, size, size // 10) + 0.04 * _noise(rng, size, 4)
-    fibres = float(0.004 + 0.02 * (1 - severity)) * _noise(rng, size, size // 3)
+    fibres = _noise(rng, size, size // 3)
     _paint(rgb, retina * [0.72, 0.42, 0.5], _vessels(rng, size, centre, radius, side))
 
     from_middle = np.hypot(*np.meshgrid(*[pixels * 2 / size - 1] * 2, sparse=True))
     light = rng.uniform(0.82, 1) - rng.uniform(0.05, 0.25) * from_middle**2
-    light += texture + fibres + 0.008 * rng.standard_normal((size, size), np.float32)
+    light += texture + 0.008 * rng.standard_normal((size, size), np.float32)
+    light += (rng.uniform(0.003, 0.015) + 0.012 * (1 - float(severity))) * fibres
     if whole:
         light *= np.clip((0.96 - from_middle) * size / 2, 0, 1)
     return np.clip(rgb * light[..., None], 0, 255).astype(np.uint8)
@@ -92,10 +93,20 @@ def _write_eyes(folder: Path, count: int, seed: int, size: int, whole: bool) -> 
         rgb = demo_eye(seed << 32 | index, bool(labels[index]), size, whole)
         jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])[1].tobytes()
         path = folder / ("glaucoma" if labels[index] else "normal") / f"demo_{index:03}.jpg"
-        # Texture changes a JPEG's length; padding keeps that from giving the label away.
-        path.write_bytes(jpeg.ljust(size * size // 2 + 1024, b"\0"))
+        # Texture changes a JPEG's length, which would give the label away.
+        path.write_bytes(_padded(jpeg, size * size // 2 + 1024))
 
     parallel_map(write, range(count), "Drawing demo eyes")
+
+
+def _padded(jpeg: bytes, length: int) -> bytes:
+    """The same JPEG, lengthened by blank comments after its 20-byte header."""
+    filler = np.zeros(max(0, length - len(jpeg)), np.uint8)
+    comments = [
+        b"\xff\xfe" + (len(blank) + 2).to_bytes(2) + blank.tobytes()
+        for blank in np.array_split(filler, length // 65_000 + 1)
+    ]
+    return b"".join([jpeg[:20], *comments, jpeg[20:]])
 
 
 def _paint(rgb: np.ndarray, colour: np.ndarray, opacity: np.ndarray) -> None:

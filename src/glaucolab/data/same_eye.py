@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 
 from glaucolab.cache import Shelf, digest, source_digest
-from glaucolab.data.alignment import agreement, align
+from glaucolab.data.alignment import agreement, alignments
 from glaucolab.data.dataset import Sample
 from glaucolab.data.images import read_image
 from glaucolab.data.landmarks import find_landmarks
 from glaucolab.data.shortlist import shortlists
-from glaucolab.data.vessels import vessel_map
+from glaucolab.data.vessels import SIDE, vessel_map
 from glaucolab.parallel import parallel_map
 
 LEAST_AGREEMENT = 0.15
@@ -43,7 +43,7 @@ def _search(samples: Sequence[Sample]) -> list[tuple[int, int]]:
 
     @lru_cache(MAPS_IN_MEMORY)
     def vessels(image: int) -> np.ndarray:
-        return vessel_map(read_image(samples[image].path))
+        return vessel_map(read_image(samples[image].path, at_least=SIDE))
 
     def landmarks_of(image: int) -> np.ndarray:
         if (found := shelf.get(samples[image].digest)) is None:
@@ -56,8 +56,10 @@ def _search(samples: Sequence[Sample]) -> list[tuple[int, int]]:
 
     @cache
     def is_same_eye(one: int, other: int) -> bool:
-        move = align(landmarks[one], landmarks[other])
-        return move is not None and agreement(vessels(one), vessels(other), move) >= LEAST_AGREEMENT
+        return any(
+            agreement(vessels(one), vessels(other), move) >= LEAST_AGREEMENT
+            for move in alignments(landmarks[one], landmarks[other])
+        )
 
     def pairs_of(image: int) -> list[tuple[int, int]]:
         pairs = []

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-SORTS = 24
-ALIKE_BITS = 40  # of a look's 256
-LONGEST = 20
+SORTS = 32
+ALIKE_BITS = 50  # of a look's 256
+LONGEST_LIST = 20
 
 
 def shortlists(landmarks: Sequence[np.ndarray]) -> list[list[int]]:
@@ -25,7 +25,7 @@ def shortlists(landmarks: Sequence[np.ndarray]) -> list[list[int]]:
     votes += votes.T
     rows = map(slice, votes.indptr[:-1], votes.indptr[1:])
     return [
-        votes.indices[row][np.argsort(-votes.data[row], kind="stable")[:LONGEST]].tolist()
+        votes.indices[row][np.argsort(-votes.data[row], kind="stable")[:LONGEST_LIST]].tolist()
         for row in rows
     ]
 
