@@ -13,22 +13,15 @@ FEWEST_SHARED_CELLS = 24
 
 
 def alignments(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
-    """Moves (2 x 3) that lay some of one eye's landmarks on another's.
-
-    A shift, turn and zoom comes first, since few landmarks fix it well. Then comes one that may
-    also stretch, as resizing to a square does.
-    """
+    """Moves (2 x 3) that lay some of one eye's landmarks on another's, the likeliest first."""
     if min(len(first), len(second)) < FEWEST_ALIGNED_CELLS:
         return
-    here, there = _roughly_consistent(*_mutual_matches(first, second))
-    if not _are_spread(here, there):
-        return
-    points = [np.c_[places.real, places.imag] for places in (here, there)]
-    for ransac in (cv2.estimateAffinePartial2D, cv2.estimateAffine2D):
-        move, inliers = ransac(points[0], points[1], ransacReprojThreshold=TOLERANCE, maxIters=100)
-        fits = inliers.ravel() > 0
-        if _are_spread(here[fits], there[fits]):
-            yield move
+    first, second = _mutual_matches(first, second)
+    yield from _fitted_moves(first, second)
+    # Dust and text stand still, and may have outvoted the eye behind them.
+    moving = abs(first["place"] - second["place"]) > TOLERANCE
+    if _are_spread(first["place"][~moving], second["place"][~moving]) and moving.any():
+        yield from _fitted_moves(first[moving], second[moving])
 
 
 def agreement(first: np.ndarray, second: np.ndarray, move: np.ndarray) -> float:
@@ -54,6 +47,19 @@ def _mutual_matches(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, 
     best = likeness.argmax(axis=1)
     mutual = likeness.max(axis=1) == likeness.max(axis=0)[best]
     return first[mutual], second[best[mutual]]
+
+
+def _fitted_moves(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
+    """A shift, turn and zoom, which few matches fix well; then a move that may also stretch."""
+    here, there = _roughly_consistent(first, second)
+    if not _are_spread(here, there):
+        return
+    points = [np.c_[places.real, places.imag] for places in (here, there)]
+    for ransac in (cv2.estimateAffinePartial2D, cv2.estimateAffine2D):
+        move, inliers = ransac(points[0], points[1], ransacReprojThreshold=TOLERANCE, maxIters=100)
+        fits = inliers.ravel() > 0
+        if _are_spread(here[fits], there[fits]):
+            yield move
 
 
 def _roughly_consistent(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
