@@ -107,7 +107,6 @@ class GroupSearch:
         """Every other member turns, and then scrounges or ranges."""
         others = np.delete(np.arange(self._members), producer)
         self._angles[others] += self.rng.random(self._angles[others].shape) * self._widest_turn
-        self._failures[others] = 0
         origins = self.points[others]
         moved = origins + self.rng.random(origins.shape) * (self.points[producer] - origins)
         for ranger in np.flatnonzero(self.rng.random(len(others)) >= _SCROUNGING):

@@ -98,7 +98,7 @@ class GsoSampler(BaseSampler):
         known = [trial for trial in finished if space.items() <= trial.distributions.items()]
         points = [[to_unit(trial.params[name], space[name]) for name in space] for trial in known]
         # Mixing in the count keeps a resumed study from repeating its draws.
-        rng = np.random.default_rng([self._rng.integers(2**63), len(known)])
+        rng = np.random.default_rng([int(self._rng.integers(2**63)), len(known)])
         search = self._new_search(len(space), rng)
         search.start_from(np.array(points), np.array([_loss(study, t.values) for t in known]))
         return _Dealer(search, space)
