@@ -25,7 +25,7 @@ class Spot:
 def locate(rgb: np.ndarray, field: np.ndarray) -> list[Spot]:
     """The likeliest spots, best first, in the field (uint8, 0 or 1) of a small image.
 
-    The cues' weights are rounded from a softmax regression on model-labelled centres in HYGD.
+    The cues' weights were tuned on model-labelled centres in HYGD.
     """
     inner = cv2.erode(field, np.ones((7, 7), np.uint8), borderValue=0)
     cover = _cells(inner.astype(np.float32))
@@ -86,7 +86,7 @@ def _prior(cover: np.ndarray) -> np.ndarray:
     rows = np.arange(len(cover), dtype=np.float32)[:, None] / len(cover)
     midline = (rows * cover).sum() / (cover.sum() + 1e-6)
     inland = cv2.GaussianBlur(cover, (0, 0), _REACH, borderType=cv2.BORDER_CONSTANT)
-    return 4 * inland - 13 * (rows - midline) ** 2
+    return 1.5 * inland - 18 * (rows - midline) ** 2
 
 
 def _cells(plane: np.ndarray) -> np.ndarray:

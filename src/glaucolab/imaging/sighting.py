@@ -19,7 +19,7 @@ SMALLEST = 24  # pixels a side; below it no vessel can be seen
 # The disc radii to try, each with its handicap for being less usual. They are shares of a round
 # field's diameter (45 and 30 degrees), or of a crop's shorter side (tight, loose and wide).
 TIGHT = 0.31
-WHOLE_RADII = {0.074: 0.0, 0.105: 0.05}
+WHOLE_RADII = {0.074: 0.0, 0.105: 0.03}
 CROP_RADII = {TIGHT: 0.0, 0.18: 0.07, 0.10: 0.08}
 CLEAR = 0.32  # a margin this clear ends the search
 
@@ -78,5 +78,5 @@ def _candidates(rgb: np.ndarray, small: np.ndarray, field: Field) -> Iterator[_C
             continue
         for spot in spots:
             guess = Disc(spot.x, spot.y, locating.RADIUS).resized(view.shape, rgb.shape)
-            doubt = 0.05 * spot.shortfall + 0.08 * min(max(1 - spot.vessels, 0), 1)
+            doubt = 0.08 * spot.shortfall + 0.08 * min(max(1 - spot.vessels, 0), 1)
             yield _Candidate(*outline(rgb, guess, drift=0.3), spot.vessels, handicap + doubt)
