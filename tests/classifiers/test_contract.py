@@ -123,7 +123,7 @@ def test_a_bad_parameter_is_named(make_rows, kind, name, value):
 
 def test_one_classifier_does_not_import_the_others_libraries():
     code = (
-        "import sys; from glaucolab.classifiers import Logistic, Network;"
-        "print({'xgboost', 'numba', 'sklearn.ensemble'} & set(sys.modules))"
+        "import sys; from glaucolab.classifiers import Network, RbfSvm;"
+        "print({'xgboost', 'sklearn.ensemble'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

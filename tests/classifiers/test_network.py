@@ -1,30 +1,34 @@
-from itertools import islice
-
 import numpy as np
 import pytest
-from scipy.optimize import approx_fprime, minimize, rosen, rosen_der
+from scipy.optimize import approx_fprime, minimize
 
 from glaucolab.classifiers import Network
-from glaucolab.classifiers.conjugate import descend
-from glaucolab.classifiers.network import LogLoss
+from glaucolab.classifiers.backprop import forward, log_loss, train
+
+
+def test_a_network_of_one_unit_is_tanh():
+    x = np.linspace(-50, 50, 2001)
+    scores = forward(np.array([1.0, 2.0, 3.0]), x.reshape(-1, 1))[1]
+    np.testing.assert_allclose(scores, 2 * np.tanh(x) + 3, rtol=0, atol=1e-12)
 
 
 def test_the_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    loss = LogLoss(rng.normal(size=(20, 4)), rng.integers(2, size=20), rng.uniform(0.5, 2, 20))
+    rows = rng.normal(size=(20, 4)), rng.random(20).round(), rng.uniform(0.5, 2, 20)
     weights = rng.normal(size=3 * 4 + 3 + 1)
-    value, gradient = loss.with_gradient(weights)
-    assert value == loss.value(weights)
-    np.testing.assert_allclose(gradient, approx_fprime(weights, loss.value), atol=1e-6)
+    expected = approx_fprime(weights, lambda weights: log_loss(weights, rows)[0])
+    np.testing.assert_allclose(log_loss(weights, rows)[1], expected, atol=1e-6)
 
 
-def test_conjugate_gradients_cross_rosenbrocks_valley_about_as_fast_as_scipys():
-    start = np.array([-1.2, 1, -0.5, 0.8])
-    reference = minimize(rosen, start, jac=rosen_der, method="CG")
-    steps = islice(descend(lambda x: (rosen(x), rosen_der(x)), start), 2 * reference.nit)
-    points, values = zip(*steps, strict=True)
-    assert (np.diff(values) < 0).all()
-    np.testing.assert_allclose(points[-1], reference.x, atol=1e-3)
+def test_training_keeps_up_with_scipys_conjugate_gradients():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(300, 4)) * [1, 3, 10, 0] + [0, 0, 0, 1]
+    rows = inputs, 1.0 * (inputs[:, 0] + rng.normal(size=300) > 0), np.ones(300)
+    start = rng.normal(0, 0.1, 4 + 1 + 1)
+    reference = minimize(log_loss, start, (rows,), "CG", jac=True, options={"maxiter": 60})
+    losses = train(start, rows, rows, 60, 60)[2][:, 0]
+    assert (np.diff(losses) < 0).all()
+    assert losses[-1] < reference.fun + 1e-3
 
 
 @pytest.mark.parametrize("seed", range(3))
