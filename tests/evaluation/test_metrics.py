@@ -112,6 +112,7 @@ def coverage(patients, separation, studies):
     ("patients", "separation", "studies"),
     [
         (80, 2.0, 500),
+        pytest.param(40, 3.0, 1000, marks=pytest.mark.system),
         pytest.param(100, 1.5, 2000, marks=pytest.mark.system),
         pytest.param(200, 2.5, 2000, marks=pytest.mark.system),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from glaucolab.report.csv_text import from_csv, to_csv
 from glaucolab.report.leaderboard_html import leaderboard_html
 from glaucolab.report.leaderboard_text import leaderboard_text
 from glaucolab.tracking import queries
+from glaucolab.tracking.artifacts import read_text
 from glaucolab.tracking.runs import record_run
 from glaucolab.tracking.schema import AXES, Artifact, Kind, Tag
 from glaucolab.tracking.store import open_experiment, open_store
@@ -213,3 +215,9 @@ def test_reading_sqlite_directly_finds_what_mlflow_finds(ids, monkeypatch, tags)
     monkeypatch.setattr(queries, "SEARCH_MAX_RESULTS_THRESHOLD", 2)
     assert len(direct) >= 4
     assert direct == queries.configurations(open_experiment("main"), tags)
+
+
+def test_artifacts_that_are_not_local_come_through_mlflow(ids):
+    run = queries.resolve_run(ids.best)
+    served = replace(run, artifact_uri="mlflow-artifacts:/1")
+    assert read_text(served, Artifact.PREDICTIONS) == read_text(run, Artifact.PREDICTIONS)

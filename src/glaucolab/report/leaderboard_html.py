@@ -4,12 +4,14 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
 
 from glaucolab.errors import UserError
 from glaucolab.report import wording
+from glaucolab.report.card import METRICS, VIEWS
 from glaucolab.report.leaderboard import Leaderboard, Table
 from glaucolab.report.pages import data_uri, render, thumbnail
 from glaucolab.report.plots import calibration_plot, roc_overlay_plot
@@ -18,37 +20,22 @@ CURVES = 5
 HARD_IMAGES = 12
 MOST_OPTIONS = 20
 
-_METRICS = {
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "sensitivity_at_95_specificity": "Sensitivity at 95% specificity",
-    "kappa": "Kappa",
-    "brier": "Brier score",
-}
-_VIEWS = {
-    "": "Per image",
-    "patient_": "Per patient",
-    "found_disc_": "With the found disc as mask",
-    "test_": "Outside test set",
-}
-
 log = logging.getLogger(__name__)
 
 
 def leaderboard_html(board: Leaderboard, images: bool = False) -> str:
     """The page holds file names, but pictures of eyes only if `images` is set."""
     sections = [_section(table, images) for table in board.tables]
-    context = {"wording": wording, "metrics": _METRICS, "with_images": images}
+    context = {"wording": wording, "metrics": METRICS, "with_images": images}
     return render("leaderboard.html", sections=sections, notes=board.notes, **context)
 
 
 def _section(table: Table, images: bool) -> dict[str, Any]:
     best = table.entries[0]
     frames = {
-        f"{rank}. {entry.name[:44]} ({entry.metrics['auc']:.3f})": table.images.assign(
+        shorten(
+            " ".join([f"#{rank}", *table.configuration(entry)]), 44, placeholder=" …"
+        ): table.images.assign(
             probability=table.probabilities[rank - 1], prediction=table.predictions[rank - 1]
         )
         for rank, entry in enumerate(table.entries[:CURVES], 1)
@@ -59,7 +46,7 @@ def _section(table: Table, images: bool) -> dict[str, Any]:
     return {
         "table": table,
         "floor": min(np.floor(lowest * 20) / 20, 0.95),  # where the bars' scale starts
-        "views": {key: title for key, title in _VIEWS.items() if f"{key}auc" in best.metrics},
+        "views": {key: title for key, title in VIEWS.items() if f"{key}auc" in best.metrics},
         "roc": data_uri(
             roc_overlay_plot(frames, f"The best runs, out of fold{marks}"), "image/png"
         ),

@@ -55,8 +55,8 @@ def _terminal(table: Table) -> str:
         names = [textwrap.fill(" ".join(name.split()), room) for name in names]
     hidden = len(table.entries) - len(entries)
     more = [f"... and {hidden:,} more, which --format csv lists."] * (hidden > 0)
-    above = _wrapped([wording.heading(table), *_shared(table)])
-    below = _wrapped([*more, *wording.conclusions(table), *wording.cautions(table)])
+    above = _wrapped([wording.heading(table), *wording.shared_options(table)])
+    below = _wrapped([*more, *_remarks(table)])
     return "\n\n".join([above, grid(names), below])
 
 
@@ -87,8 +87,7 @@ def _manuscript_rows(table: Table) -> Iterator[list[str]]:
 
 
 def _caption(table: Table) -> list[str]:
-    remarks = [*_shared(table), *wording.conclusions(table), *wording.cautions(table)]
-    return [f"{wording.heading(table)}.", *remarks]
+    return [f"{wording.heading(table)}.", *wording.shared_options(table), *_remarks(table)]
 
 
 def _records(table: Table) -> list[dict[str, object]]:
@@ -116,6 +115,10 @@ def _records(table: Table) -> list[dict[str, object]]:
     return records
 
 
+def _remarks(table: Table) -> list[str]:
+    return [*wording.footnotes(table), *wording.conclusions(table), *wording.cautions(table)]
+
+
 def _titles(table: Table) -> list[str]:
     return ["AUC (95% interval)", *table.columns.values()]
 
@@ -123,11 +126,6 @@ def _titles(table: Table) -> list[str]:
 def _figures(table: Table, entry: Entry) -> list[str]:
     others = (wording.figure(entry.metrics, name) for name in table.columns)
     return [wording.with_interval(entry.metrics, "auc"), *others]
-
-
-def _shared(table: Table) -> list[str]:
-    options = ", ".join(f"{axis}={option}" for axis, option in table.shared.items())
-    return [f"With {options}."] if options else []
 
 
 def _wrapped(lines: Sequence[str]) -> str:

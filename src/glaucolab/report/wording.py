@@ -40,14 +40,22 @@ def conclusions(table: Table) -> list[str]:
             f"Difference in AUC, {best.short_id} minus {table.entries[1].short_id}: "
             f"{gap.value:+.3f} (95% interval {gap.low:+.3f} to {gap.high:+.3f}), {p_value}."
         )
-    if count > 1:
-        ties = sum(entry.tied_with_best for entry in table.entries[1:])
-        sentences.append(
-            f"{TIE_MARK} The best, and the {runs(ties)} that a paired test cannot tell from it."
-            if ties
-            else f"{TIE_MARK} The best. A paired test tells every other run from it."
-        )
     return sentences
+
+
+def footnotes(table: Table) -> list[str]:
+    if len(table.entries) == 1:
+        return []
+    if ties := sum(entry.tied_with_best for entry in table.entries[1:]):
+        return [
+            f"{TIE_MARK} The best, and the {runs(ties)} that a paired test cannot tell from it."
+        ]
+    return [f"{TIE_MARK} The best. A paired test tells every other run from it."]
+
+
+def shared_options(table: Table) -> list[str]:
+    options = ", ".join(f"{axis}={option}" for axis, option in table.shared.items())
+    return [f"With {options}."] if options else []
 
 
 def marked_id(table: Table, entry: Entry) -> str:
