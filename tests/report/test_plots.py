@@ -69,3 +69,8 @@ def test_ticks_are_few_and_enclose_the_values(values):
     found = ticks([*values, np.nan])
     assert 2 <= len(found) <= 7
     assert found[0] - 1e-6 <= min(values) <= max(values) <= found[-1] + 1e-6
+
+
+def test_a_long_title_keeps_the_mark_at_its_end():
+    name = "a long name " * 20
+    assert plots.roc_plot(RIGHT, f"{name}(optimistic)") != plots.roc_plot(RIGHT, name)

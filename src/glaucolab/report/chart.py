@@ -4,7 +4,6 @@ Every run draws several plots, and Matplotlib's `Axes`, with their ticks and mea
 more than all that is drawn in them. So a chart has a fixed layout and bare lines and text.
 """
 
-import textwrap
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -38,7 +37,10 @@ class Chart:
         self.figure = Figure((width, height), _DOTS_PER_INCH)
         self.inches = self.figure.dpi_scale_trans
         self.write(0.25, height - 0.28, heading, size=12, weight="bold", color=INK)
-        self.write(0.25, height - 0.54, textwrap.shorten(detail, int(width * 14), placeholder=" …"))
+        half = int(width * 6.5)
+        if len(detail) > 2 * half:  # The end stays: that is where a run is marked optimistic.
+            detail = f"{detail[:half]}…{detail[-half:]}"
+        self.write(0.25, height - 0.54, detail)
 
     def write(self, x: float, y: float, text: str, **style: Any) -> None:
         style = {"size": 9, "color": MUTED, "va": "center", **style}
