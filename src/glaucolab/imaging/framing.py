@@ -11,8 +11,7 @@ from glaucolab.imaging.frame import Disc, Frame
 from glaucolab.imaging.resampling import resize, window
 from glaucolab.imaging.sighting import Sighting, sight
 
-SIZES = (16, 4096)
-SPANS = (0.25, 10.0)
+LIMITS = {"size": (int, 16, 4096), "span": (float, 0.25, 10.0)}
 
 
 class Framing(BaseEstimator):
@@ -64,11 +63,12 @@ class Framing(BaseEstimator):
 
     def check(self) -> None:
         """Refuse a size or a span that cannot be meant."""
-        for name, (low, high) in {"size": SIZES, "span": SPANS}.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                raise UserError(
-                    f"framing.{name} is {value}, which is out of range. Use {low} to {high}."
-                )
+        for name, (kind, low, high) in LIMITS.items():
+            value = getattr(self, name)
+            is_number = isinstance(value, (int, np.integer, kind))
+            if not (is_number and low <= value <= high):
+                number = "whole number" if kind is int else "number"
+                raise UserError(f"framing.{name} is {value}. Use a {number} from {low} to {high}.")
 
     def _centred(self, rgb: np.ndarray, mask: np.ndarray | None, disc: Disc) -> Frame:
         place = (disc.x, disc.y, self.span * disc.radius, self.size)

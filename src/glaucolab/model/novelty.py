@@ -14,7 +14,7 @@ class Novelty(BaseEstimator):
     """Flags features that are far from their nearest training images.
 
     Columns are standardised, and many columns are folded into `MAX_COLUMNS` with random signs
-    (a count sketch, which keeps distances and stores no training image's features). The cutoff
+    (a count sketch, which keeps distances and the stored model small). The cutoff
     is the distance that a share `rate` of training images exceed when their own group is held
     out, since a new image comes from a new patient.
     """
