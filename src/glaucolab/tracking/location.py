@@ -41,4 +41,5 @@ def pin_store() -> None:
 
 
 def without_passwords(text: str) -> str:
-    return re.sub(r"(://[^/\s:]*):\S*@", r"\1:***@", text)
+    text = re.sub(r"(://[^/\s:]*):\S*@", r"\1:***@", text)
+    return re.sub(r"(?i)([?&;](?:password|pwd)=)[^&;\s]*", r"\1***", text)

@@ -16,7 +16,7 @@ from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 from glaucolab.data.dataset import Dataset
 from glaucolab.errors import describe_error
 from glaucolab.tracking.location import StoreError, without_passwords
-from glaucolab.tracking.owner import is_dead, this_process
+from glaucolab.tracking.owner import is_dead, is_requeued, this_process
 from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
 from glaucolab.tracking.store import open_store, store_errors
 
@@ -78,6 +78,8 @@ def record_run(
     client = open_store()
     tags = {Tag.KIND: kind, Tag.FORMAT: RUN_FORMAT, Tag.OWNER: this_process(), **tags}
     texts = {key: _short(value) for key, value in tags.items() if value is not None}
+    if is_requeued():
+        close_abandoned_runs(experiment_id)
     with store_errors():
         if kind == Kind.SWEEP and (run_id := find_run(experiment_id, texts[Tag.IDENTITY])):
             client.set_tag(run_id, Tag.OWNER, texts[Tag.OWNER])
@@ -87,8 +89,8 @@ def record_run(
     record = Record(experiment_id, run_id)
     try:
         yield record
-    except StoreError:
-        raise  # Asking again would only double the wait. The next sweep closes this run.
+    except (StoreError, SystemExit):  # A job exits when the store fails it, or to be requeued.
+        raise  # Asking again would only double the wait. The next attempt closes this run.
     except BaseException as error:
         with suppress(StoreError), store_errors():
             client.set_terminated(run_id, "FAILED" if isinstance(error, Exception) else "KILLED")

@@ -2,9 +2,8 @@
 
 import os
 import socket
-import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
 
 import mlflow.pyfunc
 import uvicorn
@@ -14,6 +13,9 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from glaucolab.errors import UserError
 from glaucolab.tracking.location import artifact_root, embedded_database, store_uri
+from glaucolab.tracking.queries import latest_run
+from glaucolab.tracking.store import open_store, store_errors
+from glaucolab.tracking.view import leaderboard_path
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST = 256_000_000  # bytes
@@ -29,18 +31,31 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
-def become_ui(port: int) -> NoReturn:
-    """Replace this process with MLflow's server."""
-    options = ["--host", HOST, "--port", str(port), "--workers", "1"]
-    options += ["--uvicorn-opts", "--log-level error"]
-    if database := embedded_database():
-        options += ["--default-artifact-root", artifact_root(database).as_uri()]
-    environment = os.environ | {
-        "MLFLOW_BACKEND_STORE_URI": store_uri(),  # On the command line, all would see a password.
-        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-        "PYTHONWARNINGS": "ignore",
-    }
-    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], environment)
+def become_ui(port: int) -> None:
+    serve(ui_app(), listen(port))
+
+
+@store_errors()
+def ui_app() -> object:
+    """What `mlflow server` runs, but in this one process, and with no features for LLMs."""
+    open_store(create=True)
+    os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
+    os.environ["MLFLOW_ENABLE_AI_GATEWAY"] = "false"
+    from mlflow.server.fastapi_app import create_fastapi_app
+    from mlflow.server.handlers import initialize_backend_stores
+
+    database = embedded_database()
+    artifacts = artifact_root(database) if database else Path("mlruns").absolute()
+    initialize_backend_stores(store_uri(), store_uri(), artifacts.as_uri())
+    return create_fastapi_app()
+
+
+def ui_address(port: int) -> str:
+    """Of the latest run's leaderboard, if there is a run."""
+    path = ""
+    with suppress(UserError):
+        path = leaderboard_path(latest_run().experiment_id)
+    return f"http://{HOST}:{port}{path}"
 
 
 def scoring_app(folder: Path) -> object:
@@ -52,4 +67,7 @@ def scoring_app(folder: Path) -> object:
 
 
 def serve(app: object, listener: socket.socket) -> None:
-    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
+    """Until Ctrl-C. MLflow's start-up hook stays off: it would look for containers to remove."""
+    config = uvicorn.Config(app, lifespan="off", log_level="critical", timeout_graceful_shutdown=2)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])

@@ -7,6 +7,9 @@ from functools import cache
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
+from mlflow.store.db.db_types import DATABASE_ENGINES
+from mlflow.utils.uri import get_uri_scheme
+from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from glaucolab.cache import digest
@@ -19,6 +22,7 @@ from glaucolab.tracking.location import (
     store_uri,
     without_passwords,
 )
+from glaucolab.tracking.view import EXPERIMENT_TAGS
 
 
 @contextmanager
@@ -65,7 +69,17 @@ def open_store(create: bool = False) -> MlflowClient:
 def _client(uri: str) -> MlflowClient:
     if database := embedded_database():
         embedded.follow_move(database)
+    elif get_uri_scheme(uri) in DATABASE_ENGINES:
+        # MLflow would knock for 100 s at a database that is down.
+        create_engine(uri, poolclass=NullPool).connect().close()
     return MlflowClient(uri, uri)
+
+
+@store_errors()
+def require_reachable() -> None:
+    """Fail now, not after the data has been read, if the store is a server that does not answer."""
+    if not embedded_database():
+        open_store().search_experiments(max_results=1)
 
 
 @store_errors()
@@ -75,10 +89,8 @@ def open_experiment(name: str) -> str:
     if not client.get_experiment_by_name(name):
         database = embedded_database()
         location = (artifact_root(database) / digest(name)[:8]).as_uri() if database else None
-        # Without this tag, MLflow's UI opens on traces instead of runs.
-        tags = {"mlflow.experimentKind": "custom_model_development"}
         with suppress(MlflowException):  # Another process was first.
-            client.create_experiment(name, location, tags)
+            client.create_experiment(name, location, EXPERIMENT_TAGS)
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         raise UserError(f'The store refused an experiment named "{name[:80]}". Pick another name.')
@@ -86,6 +98,6 @@ def open_experiment(name: str) -> str:
         raise UserError(
             f'The experiment "{name}" was deleted. Restore it with `mlflow experiments restore '
             f"--experiment-id {experiment.experiment_id}` (with MLFLOW_TRACKING_URI set to "
-            f"{without_passwords(store_uri())}), or pick another name with tracking.experiment=NAME."
+            f"{without_passwords(store_uri())}), or pick another with tracking.experiment=NAME."
         )
     return str(experiment.experiment_id)
