@@ -6,8 +6,6 @@ defaults:
   - override /classifier: xgboost
 framing:
   size: 500
-validation:
-  folds: 10
 optimizer:
   metric: accuracy
 hydra:

@@ -9,11 +9,9 @@ framing:
   size: 128
 classifier:
   space: null # Only the wavelet is searched, so DWT runs once for each classifier.
-validation:
-  folds: 10
 optimizer:
   metric: accuracy
-  trials: 100
+  trials: 60
 hydra:
   sweeper:
     params:

@@ -59,7 +59,7 @@ def compare(
     if images and not html:
         raise UserError("--images puts pictures into the report. Add --html FILE.")
     board = workflow.compare(run_ids, experiment)
-    click.echo(leaderboard_text(board, form), nl=False)
+    click.echo(leaderboard_text(board, form))
     if html:
         from glaucolab.report.leaderboard_html import leaderboard_html
 

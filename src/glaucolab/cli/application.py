@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 
 import click
 import hydra
+from hydra._internal.utils import get_args_parser
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf, open_dict
@@ -17,7 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from glaucolab.cache import cache_folder
 from glaucolab.cli.messages import configure_messages, say_error
-from glaucolab.cli.overrides import as_typed
+from glaucolab.cli.overrides import as_shown, as_typed
 from glaucolab.errors import UserError
 from glaucolab.tracking.location import StoreError
 from glaucolab.tracking.schema import AXES
@@ -32,7 +33,10 @@ UNNAMED = (*(f"{axis}=" for axis in AXES[:4]), "data.", "tracking.", "experiment
 
 def start(arguments: Sequence[str]) -> None:
     register_schema()
-    sys.argv = ["glaucolab run", *map(as_typed, arguments)]
+    # Hydra takes overrides only in one unbroken row, and people put flags between them.
+    overrides = get_args_parser().parse_intermixed_args(arguments).overrides
+    flags = [argument for argument in arguments if argument not in overrides]
+    sys.argv = ["glaucolab run", *map(as_typed, overrides), *flags]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves the reporting to us.
     os.environ["GLAUCOLAB_CACHE"] = str(cache_folder())
     try:
@@ -69,9 +73,9 @@ def conduct(
             hydra_config = config.pop("hydra")
         jobs.append(_job(config, hydra_config))
     preset = jobs[0].choices.get("experiment")
-    outcomes = sweep(jobs, launch, preset, shlex.join(["glaucolab", "run", *sys.argv[1:]]))
+    outcomes = sweep(jobs, launch, preset, _command(sys.argv[1:]))
     if finished := [outcome.run_id for outcome in outcomes if outcome.run_id]:
-        click.echo(leaderboard_text(compare(finished), "table"), nl=False)
+        click.echo(leaderboard_text(compare(finished), "table"))
     if failures := [f"{outcome.name}: {outcome.error}" for outcome in outcomes if outcome.error]:
         count = [f"{len(failures)} of {len(outcomes)} runs failed."] * (len(outcomes) > 1)
         raise UserError("\n  ".join([*count, *failures]))
@@ -89,9 +93,13 @@ def _job(config: DictConfig, hydra_config: DictConfig) -> Job:
     return Job(
         replace(settings, data=anchored(settings.data, Path(runtime.cwd))),
         dict(runtime.choices),
-        shlex.join(["glaucolab", "run", *options, *overrides]),
+        _command([*options, *overrides]),
         [_brief(override) for override in overrides if not override.startswith(UNNAMED)],
     )
+
+
+def _command(arguments: Sequence[str]) -> str:
+    return shlex.join(["glaucolab", "run", *map(as_shown, arguments)])
 
 
 def _brief(override: str) -> str:

@@ -30,6 +30,13 @@ def as_typed(argument: str) -> str:
     return argument
 
 
+def as_shown(override: str) -> str:
+    """The inverse of `as_typed`: without the quotes that it would put back."""
+    key, _, value = override.partition("=")
+    bare = f"{key}={value[1:-1]}"
+    return bare if value.startswith("'") and as_typed(bare) == override else override
+
+
 def data_source(path: str, labels: str | None, overrides: Sequence[str]) -> DataSource:
     """For the commands that take a folder and `data.*` keys."""
     values = {"path": path, "labels": labels}

@@ -25,15 +25,14 @@ def ui(port: int) -> None:
     """
     from glaucolab.tracking import servers
     from glaucolab.tracking.location import store_uri, without_passwords
-    from glaucolab.tracking.store import open_store
 
     if store_uri().startswith("http"):
         click.echo(f"The store is a server with a UI of its own: {without_passwords(store_uri())}")
         return
-    servers.listen(port).close()
-    open_store(create=True)
-    click.echo(f"The UI will be at http://{servers.HOST}:{port} in a moment. Ctrl-C stops it.")
-    servers.become_ui(port)
+    with servers.listen(port) as listener:
+        app = servers.ui_app()
+        click.echo(f"The UI is up until Ctrl-C, at\n{servers.ui_address(port)}")
+        servers.serve(app, listener)
 
 
 COMMANDS = (run, ui)

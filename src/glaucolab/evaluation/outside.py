@@ -24,7 +24,7 @@ def outside_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> d
 
 
 def patient_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:
-    """`patient_*`, if patients are known. The predictions' index gives their rows in the data set."""
+    """`patient_*`, if patients are known. The index of `predictions` points into `dataset`."""
     patients = [dataset.samples[row].patient for row in predictions.index]
     if not any(patients):
         return {}

@@ -36,8 +36,8 @@ on a new camera or population: measure it there first, with `glaucolab evaluate`
 {warnings}
 ## Data
 
-{data}: {images:.0f} images in {groups:.0f} groups (patients or eyes). {share:.1%} show glaucoma, and
-the probabilities assume that share.
+{data}: {images:.0f} images in {groups:.0f} groups (patients or eyes). {share:.1%} show glaucoma,
+and the probabilities assume that share.
 
 ## Method
 

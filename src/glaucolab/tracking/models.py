@@ -58,8 +58,12 @@ def model_id_of(run_id: str) -> str:
 
 @store_errors()
 def model_folder(run_id: str) -> Path:
-    """The run's model on this machine: in place if the store is local, else downloaded."""
-    location = open_store().get_logged_model(model_id_of(run_id)).artifact_location
+    return on_this_machine(open_store().get_logged_model(model_id_of(run_id)).artifact_location)
+
+
+@store_errors()
+def on_this_machine(location: str) -> Path:
+    """In place if the store is local, else downloaded."""
     scratch = None
     if not location.startswith(("file:", "/")):
         scratch = tempfile.mkdtemp(prefix="glaucolab-")

@@ -22,7 +22,7 @@ class Tag:
     DEMO = "demo"  # "true" or "false"
     COMMAND = "command"  # reproduces the run
     KAPPA_BAND = "kappa_band"
-    VERSION = "version"  # of glaucolab, its source and Python
+    VERSION = "version"  # of glaucolab, with a hash of its source
     MODEL = "model"  # what an evaluation scored
     PARENT = "mlflow.parentRunId"
 

@@ -41,7 +41,9 @@ def build_search(settings: Settings, describer: Describer) -> Search:
     params = classifier.get_params()
     classifier.set_params(**{key: settings.seed for key in params if key.endswith("random_state")})
     if "blocks" in params:
-        classifier.set_params(blocks=[len(part.feature_names()) for part in parts_of(describer)])
+        classifier.set_params(
+            blocks=[n for part in parts_of(describer) for n in _block_widths(part)]
+        )
 
     optimizer = settings.optimizer
     require_known("optimizer.metric", optimizer.metric, METRICS)
@@ -66,6 +68,13 @@ def check_protocol(settings: Settings) -> None:
         raise UserError("validation.target is a share, such as 0.9. Make it above 0 and at most 1.")
     if not 0 <= settings.seed < 2**32:
         raise UserError(f"seed is {settings.seed}. Make it from 0 to {2**32 - 1}.")
+
+
+def _block_widths(part: Describer) -> list[int]:
+    """A descriptor may divide its features into blocks, for a classifier that weighs them apart."""
+    if hasattr(part.descriptor, "block_widths"):
+        return list(part.descriptor.block_widths())
+    return [len(part.feature_names())]
 
 
 def _build(key: str, node: Any) -> Any:

@@ -19,7 +19,7 @@ from glaucolab.tracking.artifacts import read_text
 from glaucolab.tracking.queries import StoredRun
 from glaucolab.tracking.runs import record_run
 from glaucolab.tracking.schema import Artifact, Kind, Tag
-from glaucolab.tracking.store import open_experiment
+from glaucolab.tracking.store import open_experiment, require_reachable
 from glaucolab.workflows.findings import performance_plots, subgroup_table
 from glaucolab.workflows.locating import find_model
 from glaucolab.workflows.predicting import score_files
@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 @one_thread_each()
 def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]:
     """Returns the id of the run that records it, and the `test_*` metrics."""
+    require_reachable()
     found = find_model(model_uri)
     model = found.load()
     whole, test_part = load_data(source)

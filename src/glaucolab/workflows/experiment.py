@@ -1,5 +1,6 @@
 """One run, from its config to its record."""
 
+import platform
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
@@ -61,6 +62,7 @@ class Experiment:
         sampler = code_of(self.search.new_sampler())
         return {
             "code": source_digest(PACKAGE, *self.code.plugins, *sampler.plugins),
+            "python": platform.python_version(),
             **self.code.versions(),
             **{name: installed_version(name) for name in ("optuna", "hydra-core")},
         }

@@ -178,7 +178,7 @@ def performance_plots(predictions: pd.DataFrame, title: str) -> dict[str, str | 
 
 
 def subgroup_table(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> pd.DataFrame | None:
-    """The predictions' index gives their rows in the data set."""
+    """The index of `predictions` points into `dataset`."""
     columns = columns_of(dataset).loc[predictions.index]
     if columns["folder"].nunique() == 1:
         columns = columns.drop(columns="folder")

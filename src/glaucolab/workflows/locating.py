@@ -37,10 +37,8 @@ class FoundModel:
 def find_model(uri: str) -> FoundModel:
     if uri.startswith(("models:/", "runs:/")):
         from glaucolab.tracking.addresses import resolve_model
-        from glaucolab.tracking.models import model_folder
 
-        name, run, card = resolve_model(uri)
-        return FoundModel(name, model_folder(run.run_id), run, card)
+        return FoundModel(*resolve_model(uri))
     folder = Path(uri).expanduser().absolute()
     if not folder.is_dir():
         raise UserError(

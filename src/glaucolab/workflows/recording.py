@@ -1,6 +1,5 @@
 """What a run leaves in the store."""
 
-import platform
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
@@ -46,7 +45,7 @@ def _tags(experiment: Experiment) -> dict[str, object]:
         Tag.OPTIMISTIC: study.protocol.optimistic,
         Tag.DEMO: study.is_demo,
         Tag.COMMAND: experiment.job.command,
-        Tag.VERSION: f"{__version__} ({experiment.versions['code']}), Python {platform.python_version()}",
+        Tag.VERSION: f"{__version__} ({experiment.versions['code']})",
     }
 
 

@@ -70,6 +70,12 @@ def open_study(source: DataSource, protocol: Protocol, seed: int) -> Study:
     return Study(dataset, groups, pairs, outside, plan, protocol, is_demo=not source.path)
 
 
+def forget_studies() -> None:
+    """Files may have changed since the last sweep in this process."""
+    for remembered in (open_study, _load, _group):
+        remembered.cache_clear()
+
+
 def check_subgroups(dataset: Dataset) -> None:
     for column, count in columns_of(dataset).nunique().items():
         if count > MOST_SUBGROUPS:
@@ -92,8 +98,10 @@ def announce(dataset: Dataset) -> None:
 def _load(source: DataSource) -> tuple[Dataset, OutsideSet | None]:
     if not source.path:
         log.info("No data.path was given, so these are generated demo images, not real eyes.")
-        folder = cache_folder() / "demo" / source_digest(Path(demo.__file__))[:8] / "demo"
-        source = replace(source, path=str(demo.write_demo(folder, DEMO_IMAGES)))
+        folder = (
+            cache_folder() / "demo" / digest(source_digest(Path(demo.__file__)), DEMO_IMAGES)[:8]
+        )
+        source = replace(source, path=str(demo.write_demo(folder / "demo", DEMO_IMAGES)))
     dataset, test = load_data(source)
     announce(dataset)
     if len(set(dataset.labels)) < 2:

@@ -12,10 +12,11 @@ from glaucolab.errors import UserError, describe_error
 from glaucolab.tracking.location import StoreError
 from glaucolab.tracking.runs import close_abandoned_runs, find_run, record_run
 from glaucolab.tracking.schema import Kind, Tag
-from glaucolab.tracking.store import open_experiment
+from glaucolab.tracking.store import open_experiment, require_reachable
 from glaucolab.workflows import recording
 from glaucolab.workflows.experiment import Experiment
 from glaucolab.workflows.settings import Job
+from glaucolab.workflows.study import forget_studies
 
 log = logging.getLogger(__name__)
 optuna.logging.set_verbosity(optuna.logging.ERROR)  # Trials are rows of an artifact instead.
@@ -58,6 +59,8 @@ Launch = Callable[[Sequence[int], Batch], Sequence[Outcome]]
 
 def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str) -> list[Outcome]:
     """Every job is checked before any is run, and jobs that would give one result run once."""
+    require_reachable()
+    forget_studies()
     experiments = [Experiment.of(job) for job in jobs]
     if len(names := {job.settings.tracking.experiment for job in jobs}) > 1:
         raise UserError("A sweep belongs to one experiment. Give tracking.experiment one value.")

@@ -1,0 +1,41 @@
+"""python -m benchmarks [--data FOLDER] [PART...]"""
+
+import argparse
+import tempfile
+import warnings
+from pathlib import Path
+
+from benchmarks import commands, kernels, options, scale, sweep
+from benchmarks.timing import Timed, heading, row
+from glaucolab.data.demo import write_demo
+
+PARTS = ("kernels", "sweep", "options", "commands", "scale")
+
+parser = argparse.ArgumentParser(description="Run nothing else on the machine meanwhile.")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; all if none")
+parser.add_argument("--data", type=Path, help="ACRIMA, for the sweep; else generated images")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"there is no part {unknown.pop()}; the parts are {', '.join(PARTS)}")
+
+warnings.simplefilter("ignore")
+for part in arguments.parts or PARTS:
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        if part == "kernels":
+            heading("Kernels, on one core", "stock", "glaucolab")
+            for work, stock, ours in kernels.measure():
+                row(work, Timed(stock), Timed(ours))
+        elif part == "sweep":
+            data = arguments.data or write_demo(scratch / "images", 705, size=512)
+            sweep.report(scratch, data.absolute())
+        elif part == "options":
+            options.report()
+        elif part == "commands":
+            large, small = (
+                write_demo(scratch / f"{count}-images", count, count, size=1600, whole=True)
+                for count in (500, 50)
+            )
+            commands.report(scratch, large, small)
+        else:
+            scale.report(scratch)

@@ -1,0 +1,78 @@
+"""Whole processes, timed as users meet them."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+GLAUCOLAB = (sys.executable, "-m", "glaucolab")
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    megabytes: float = 0  # the peak, summed over the process and its children
+    output: str = ""
+
+    def __str__(self) -> str:
+        time = f"{self.seconds:.2f} s" if self.seconds >= 0.1 else f"{1000 * self.seconds:.3g} ms"
+        return f"{time}, {self.megabytes:.0f} MB" if self.megabytes else time
+
+
+class Workplace:
+    """A folder with a store and a cache of its own, both empty at first."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self.folder = folder
+        self.environment = os.environ | {
+            "GLAUCOLAB_CACHE": str(folder / "cache"),
+            "MLFLOW_TRACKING_URI": f"sqlite:///{folder}/mlruns/mlflow.db",
+        }
+
+    def glaucolab(self, *arguments: object) -> Timed:
+        return self.time(*GLAUCOLAB, *arguments)
+
+    def time(self, *command: object) -> Timed:
+        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+            started, peak = time.perf_counter(), 0
+            process = self.start(*command, stdout=output, stderr=errors)
+            while process.poll() is None:
+                with suppress(psutil.Error, subprocess.TimeoutExpired):
+                    family = [process, *process.children(recursive=True)]
+                    peak = max(peak, sum(member.memory_info().rss for member in family))
+                    process.wait(0.1)
+            seconds = time.perf_counter() - started
+            output.seek(0), errors.seek(0)
+            if process.returncode:
+                raise SystemExit(f"{command} failed:\n{errors.read()}")
+            return Timed(seconds, peak / 1e6, output.read())
+
+    def start(self, *command: object, **streams: object) -> psutil.Popen:
+        return psutil.Popen(
+            list(map(str, command)), cwd=self.folder, env=self.environment, **streams
+        )
+
+
+def timed(work: Callable[[], object]) -> Timed:
+    started = time.perf_counter()
+    work()
+    return Timed(time.perf_counter() - started)
+
+
+def heading(title: str, first: str, second: str) -> None:
+    print(f"\n{title:<48}{first:>20}{second:>20}{'ratio':>9}\n{'-' * 97}", flush=True)
+
+
+def row(work: str, first: Timed, second: Timed) -> None:
+    """The ratio is the first over the second."""
+    print(
+        f"{work:<48}{first!s:>20}{second!s:>20}{first.seconds / second.seconds:>8.1f}x", flush=True
+    )

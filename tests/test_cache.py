@@ -1,0 +1,54 @@
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from glaucolab.cache import Shelf, source_digest, trim_cache
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLAUCOLAB_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def test_an_entry_belongs_to_its_identity():
+    Shelf("features", {"radius": 1}).put("eye", np.arange(3))
+    assert Shelf("features", {"radius": 1}).get("eye").tolist() == [0, 1, 2]
+    assert Shelf("features", {"radius": 2}).get("eye") is None
+
+
+def test_a_damaged_or_deleted_entry_is_a_miss(folder):
+    shelf = Shelf("features")
+    shelf.put("eye", np.arange(300))
+    (file,) = shelf.folder.iterdir()
+    file.write_bytes(file.read_bytes()[:200])
+    assert shelf.get("eye") is None
+    shutil.rmtree(folder)
+    shelf.put("eye", np.ones(1))
+    assert shelf.get("eye") == [1]
+
+
+def test_a_cache_that_cannot_be_written_is_no_error(folder):
+    folder.write_text("a file where the folder should be")
+    Shelf("features").put("eye", np.ones(1))
+    assert Shelf("features").get("eye") is None
+
+
+def test_trimming_keeps_what_was_used_last(monkeypatch):
+    shelf = Shelf("features")
+    for age, key in enumerate("abc"):
+        shelf.put(key, np.zeros(1000, np.uint8))
+        os.utime(shelf.folder / f"{key}.npy", (age, age))
+    shelf.get("a")
+    monkeypatch.setenv("GLAUCOLAB_CACHE_GB", "2.5e-6")
+    trim_cache()
+    assert [key for key in "abc" if shelf.get(key) is not None] == ["a", "c"]
+
+
+def test_source_digest_follows_content_not_place(tmp_path):
+    for name, text in {"a": "x = 1", "b": "x = 1", "c": "x = 2"}.items():
+        (tmp_path / f"{name}.py").write_text(text)
+    a, b, c = (source_digest(tmp_path / f"{name}.py") for name in "abc")
+    assert a == b != c

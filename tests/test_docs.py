@@ -1,0 +1,63 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from glaucolab.workflows import study
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FILE_NAME = re.compile(r"# (\S+\.(?:py|yaml))\n")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_a_users_own_parts_are_swept_and_travel_with_the_model(lab, tmp_path, monkeypatch):
+    page = ROOT / "docs/extending.md"
+    monkeypatch.setattr(study, "DEMO_IMAGES", 100)
+    for block in blocks(page, "(?:python|yaml)"):
+        if name := FILE_NAME.match(block):
+            (tmp_path / name[1]).parent.mkdir(parents=True, exist_ok=True)
+            (tmp_path / name[1]).write_text(block)
+    for line in blocks(page, "sh")[0].splitlines():
+        lab(*shlex.split(line)[1:])
+    assert [run.data.params["optimizer"] for run in lab.runs()] == ["grid", "cautious"]
+    assert {"tuned.descriptor.count"} < lab.runs()[1].data.params.keys()
+
+    before = lab("predict", lab.eyes, "--model", "models:/mine@champion")
+    # A later edit of the user's module must not reach the stored model.
+    (tmp_path / "my_methods.py").write_text("raise RuntimeError('edited')")
+    del sys.modules["my_methods"]
+    shutil.rmtree(tmp_path / "mlruns")
+    assert lab("predict", lab.eyes, "--model", "my_model") == before
+
+
+EXAMPLES = [
+    pytest.param(block, id=page.stem)
+    for page in PAGES
+    for block in blocks(page, "python")
+    if not FILE_NAME.match(block)
+]
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_a_python_example_runs(example, capsys):
+    exec(example, {})
+    assert bool(capsys.readouterr().out) == ("print(" in example)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_to_a_page_and_a_heading(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

@@ -1,0 +1,133 @@
+import json
+import shutil
+
+import pytest
+
+from glaucolab.data.demo import write_demo
+from glaucolab.errors import UserError
+from glaucolab.tracking.models import model_folder
+from glaucolab.workflows import study
+
+GOOD = ("descriptor=zones", "classifier=logistic")
+
+
+def holder(lab):
+    return lab.client.get_model_version_by_alias("glaucoma", "champion")
+
+
+def test_the_best_run_is_promoted_with_its_card_and_a_worse_one_is_refused(lab):
+    lab.run("descriptor=zones,lbp", "classifier=logistic")
+    worse, best = sorted(lab.runs(), key=lambda run: run.data.metrics["auc"])
+    lab("promote", "best")
+    assert holder(lab).run_id == best.info.run_id
+    card, metrics = holder(lab).description, best.data.metrics
+    for fact in (
+        f"{metrics['auc']:.3f} ({metrics['auc_low']:.3f} to {metrics['auc_high']:.3f})",
+        f"probability of {metrics['threshold']:.3f}",
+        "50.0% show glaucoma",
+        "positive predictive value",
+        "3 folds, grouped, nested",
+        "not a medical device",
+    ):
+        assert fact in card
+    assert "already" in lab("promote", "best")
+    with pytest.raises(UserError, match="is worse than the holder on 60 shared images"):
+        lab("promote", worse.info.run_id)
+    assert int(holder(lab).version) == 1
+
+
+def test_an_optimistic_run_needs_force_and_the_version_records_it(lab):
+    run = lab.run(*GOOD, "validation=paper")
+    with pytest.raises(UserError, match="optimistic"):
+        lab("promote", run.info.run_id[:8])
+    lab("promote", run.info.run_id, "--force")
+    assert holder(lab).tags["forced"] == "true"
+    assert "optimistic" in holder(lab).tags["overridden"]
+
+
+def test_a_model_that_does_not_give_its_recorded_answers_is_refused(lab):
+    run = lab.run(*GOOD)
+    path = model_folder(run.info.run_id) / "data/glaucolab/manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["example_probabilities"][0] += 0.01
+    path.write_text(json.dumps(manifest))
+    with pytest.raises(UserError, match="does not give the answers"):
+        lab("promote", "best")
+    path.with_name("detector.skops").write_bytes(b"damaged")
+    with pytest.raises(UserError, match="does not load"):
+        lab("promote", "best")
+    lab.client.set_terminated(run.info.run_id, "KILLED")
+    with pytest.raises(UserError, match="is KILLED"):
+        lab("promote", run.info.run_id, "--force")
+
+
+def test_runs_on_other_data_could_not_be_compared(lab, tmp_path):
+    lab.run(*GOOD)
+    lab("promote", "best")
+    lab.run(*GOOD, data=write_demo(tmp_path / "other", 60, seed=7, size=160))
+    assert "stays at version 1" in lab("promote", "best", "--unless-held")
+    assert "could not be compared" in lab("promote", "best")
+
+
+def test_a_demo_never_blocks_or_displaces_a_real_model(lab, monkeypatch):
+    monkeypatch.setattr(study, "DEMO_IMAGES", 60)
+    demo = lab.run(*GOOD, data="null")
+    assert demo.data.tags["demo"] == "true"
+    lab("promote", "best", "--unless-held")
+    real = lab.run(*GOOD)
+    lab("promote", "best", "--unless-held")
+    with pytest.raises(UserError, match="is a demo"):
+        lab("promote", demo.info.run_id, "--force")
+    assert holder(lab).run_id == real.info.run_id
+
+
+def test_rollback_walks_back_through_the_history(lab):
+    lab.run(*GOOD, "seed=0,1")
+    first, second = (run.info.run_id for run in lab.runs())
+    with pytest.raises(UserError, match="nothing to roll back"):
+        lab("rollback")
+    for run_id in (first, second, first, second):
+        lab("promote", run_id, "--force")
+    lab.client.delete_model_version("glaucoma", "2")
+    for version in (3, 1):
+        lab("rollback")
+        assert int(holder(lab).version) == version
+    with pytest.raises(UserError, match="earliest"):
+        lab("rollback")
+    lab("promote", second, "--force")
+    lab("rollback")
+    assert int(holder(lab).version) == 1
+
+
+@pytest.mark.parametrize("keep_original", [False, True])
+def test_a_moved_or_copied_store_opens_its_own_runs_and_models(lab, tmp_path, keep_original):
+    run = lab.run(*GOOD)
+    lab("promote", "best")
+    lab.client.delete_run(lab.run(*GOOD, "seed=1").info.run_id)
+    before = lab("predict", lab.eyes), lab("compare")
+    moved = shutil.copytree(tmp_path / "mlruns", tmp_path / "elsewhere")
+    if not keep_original:
+        shutil.rmtree(tmp_path / "mlruns")
+    lab.use_store(moved)
+    assert (lab("predict", lab.eyes), lab("compare")) == before
+    assert model_folder(run.info.run_id).is_relative_to(moved)
+    assert str(moved) in lab.client.get_model_version_download_uri("glaucoma", "1")
+    assert lab.file(lab.run("seed=2"), "").is_relative_to(moved)
+
+
+def test_a_registered_model_outlives_its_deleted_run_and_experiment(lab):
+    run = lab.run(*GOOD)
+    lab("promote", "best")
+    before = lab("predict", lab.eyes)
+    lab.client.delete_experiment(run.info.experiment_id)
+    assert lab("predict", lab.eyes) == before
+    with pytest.raises(UserError, match=r"was deleted. Restore .*tracking\.experiment="):
+        lab.run(*GOOD)
+
+
+def test_a_newer_run_format_is_refused_by_name(lab):
+    run = lab.run(*GOOD)
+    lab.client.set_tag(run.info.run_id, "glaucolab.format", "2")
+    for command in (["compare"], ["promote", run.info.run_id]):
+        with pytest.raises(UserError, match=r"format 2.*Upgrade"):
+            lab(*command)
