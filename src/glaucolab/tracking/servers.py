@@ -31,10 +31,6 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
-def become_ui(port: int) -> None:
-    serve(ui_app(), listen(port))
-
-
 @store_errors()
 def ui_app() -> object:
     """What `mlflow server` runs, but in this one process, and with no features for LLMs."""
