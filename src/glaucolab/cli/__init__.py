@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` answers at once.
 """
 
+import gc
 import os
 import signal
 import sys
@@ -36,6 +37,8 @@ for _command in (*running.COMMANDS, *analysis.COMMANDS, *models.COMMANDS):
 
 def main() -> None:
     configure_messages()
+    # At its default pace, the collector spends seconds rescanning what the libraries import.
+    gc.set_threshold(200_000, 20, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Then open runs are marked KILLED.
     try:
         pin_store()
@@ -51,6 +54,7 @@ def main() -> None:
     except Exception as error:
         say_error(error)
         _exit_now(1)
+    gc.freeze()  # Spares the last collection, a second's work, as the interpreter exits.
 
 
 def _exit_now(status: int) -> NoReturn:

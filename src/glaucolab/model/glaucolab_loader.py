@@ -83,11 +83,9 @@ def _is_what_import_finds(entry: Path) -> bool:
 
 
 def _load_here(folder: Path) -> Predict:
-    import skops.io
+    from glaucolab.model.archive import read_detector
 
-    # Loading a model runs the code that it carries, so its types need no separate vetting.
-    file = folder / "detector.skops"
-    predict: Predict = skops.io.load(file, skops.io.get_untrusted_types(file=file)).predict
+    predict: Predict = read_detector(folder).predict
     return predict
 
 

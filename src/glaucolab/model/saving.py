@@ -10,10 +10,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-import skops.io
 
 from glaucolab import __version__
 from glaucolab.data.demo import demo_eye
+from glaucolab.model.archive import write_detector
 from glaucolab.model.code import Code
 from glaucolab.model.detector import Detector
 from glaucolab.model.glaucolab_loader import MODEL_FORMAT, StoredModel
@@ -26,7 +26,7 @@ def save_model(detector: Detector, code: Code, trained_on: Sequence[str], folder
     for name, source in code.files().items():
         (folder / "code" / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, folder / "code" / name)
-    skops.io.dump(detector, folder / "detector.skops")
+    write_detector(detector, folder)
     examples = _generated_files()
     manifest = {
         "format": MODEL_FORMAT,
