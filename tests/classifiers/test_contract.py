@@ -14,7 +14,7 @@ from sklearn.metrics import recall_score
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from glaucolab.classifiers import Logistic, Network, RandomForest, RbfSvm, XgBoost
+from glaucolab.classifiers import Committee, Logistic, Network, RandomForest, RbfSvm, XgBoost
 from glaucolab.classifiers.scores import held_out_scores
 from glaucolab.errors import UserError
 
@@ -37,7 +37,14 @@ def classifier(config):
 
 
 @parametrize_with_checks(
-    [Logistic(), Network(), RandomForest(n_estimators=5), RbfSvm(), XgBoost(n_estimators=10)]
+    [
+        Committee(),
+        Logistic(),
+        Network(),
+        RandomForest(n_estimators=5),
+        RbfSvm(),
+        XgBoost(n_estimators=10),
+    ]
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -77,8 +77,8 @@ def test_memory_layout_does_not_matter(descriptor):
 
 
 def test_it_learns_from_plain_arrays_in_a_pipeline(descriptor):
-    blocky = [noise(seed)[:8, :8].repeat(8, axis=0).repeat(8, axis=1) for seed in range(5)]
-    images = [image for seed in range(5) for image in (noise(seed), blocky[seed])]
+    discs = [np.where(MASK[..., np.newaxis], np.uint8(200), noise(seed) // 8) for seed in range(5)]
+    images = [image for seed in range(5) for image in (noise(seed), discs[seed])]
     pipeline = make_pipeline(descriptor, StandardScaler(), SVC(kernel="linear"))
     assert list(pipeline.fit(images[:8], [0, 1] * 4).predict(images[8:])) == [0, 1]
     assert len(pipeline[:-1].get_feature_names_out()) == pipeline[-1].n_features_in_

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from glaucolab.classifiers.base import BinaryClassifier, is_amount
+from glaucolab.classifiers.kernels import gaussian, squared_distances
 from glaucolab.classifiers.scaling import moments, standardise
 from glaucolab.classifiers.smo import solve_dual
 from glaucolab.errors import UserError
@@ -31,14 +32,17 @@ class RbfSvm(BinaryClassifier):
         self.mean_, self.deviation_ = moments(X)
         rows = standardise(X, self.mean_, self.deviation_)
         self.gamma_ = self._gamma_for(rows)
-        coefficients, self.intercept_ = self._solve(_kernel(_pairwise(rows), self.gamma_), y)
+        coefficients, self.intercept_ = self._solve(gaussian(_pairwise(rows), self.gamma_), y)
         is_support = coefficients != 0
         self.support_vectors_, self.dual_coef_ = X[is_support], coefficients[is_support]
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         rows = standardise(X, self.mean_, self.deviation_)
         support = standardise(self.support_vectors_, self.mean_, self.deviation_)
-        return _kernel(_distances(rows, support), self.gamma_) @ self.dual_coef_ + self.intercept_
+        return (
+            gaussian(squared_distances(rows, support), self.gamma_) @ self.dual_coef_
+            + self.intercept_
+        )
 
     def _score_models(
         self, models: Sequence[Self], X: np.ndarray, y: np.ndarray, X_test: np.ndarray
@@ -46,11 +50,11 @@ class RbfSvm(BinaryClassifier):
         """All models share the distances, and those with one gamma share the kernel."""
         scaling = moments(X)
         rows = standardise(X, *scaling)
-        within, across = _pairwise(rows), _distances(standardise(X_test, *scaling), rows)
+        within, across = _pairwise(rows), squared_distances(standardise(X_test, *scaling), rows)
         gammas = {model: model._gamma_for(rows) for model in models}
         scores = {}
         for gamma, alike in groupby(sorted(models, key=gammas.__getitem__), gammas.__getitem__):
-            gram, test_kernel = _kernel(within, gamma), _kernel(across, gamma)
+            gram, test_kernel = gaussian(within, gamma), gaussian(across, gamma)
             for model in alike:
                 coefficients, intercept = model._solve(gram, y)
                 scores[model] = test_kernel @ coefficients + intercept
@@ -71,15 +75,6 @@ class RbfSvm(BinaryClassifier):
         )
 
 
-def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Squared Euclidean distances, by one matrix product."""
-    squares = rows @ others.T
-    squares *= -2
-    squares += np.einsum("ij,ij->i", rows, rows)[:, None]
-    squares += np.einsum("ij,ij->i", others, others)
-    return squares
-
-
 def _pairwise(rows: np.ndarray) -> np.ndarray:
     """The training rows' squared distances, in single precision like LIBSVM's kernel cache."""
     if len(rows) > MOST_ROWS:
@@ -87,10 +82,4 @@ def _pairwise(rows: np.ndarray) -> np.ndarray:
             f"The SVM was given {len(rows):,} training images, and takes at most {MOST_ROWS:,}. "
             "Use classifier=logistic or classifier=xgboost."
         )
-    return _distances(rows, rows).astype(np.float32)
-
-
-def _kernel(distances: np.ndarray, gamma: float) -> np.ndarray:
-    exponents = distances * -gamma
-    exponents.clip(-80, 0, out=exponents)  # Smaller values would be subnormal, and very slow.
-    return np.exp(exponents, out=exponents)
+    return squared_distances(rows, rows).astype(np.float32)

@@ -88,6 +88,7 @@ def _load_network(weights: str, revision: str | None, checksum: str | None) -> A
             f"The weights in {folder} do not load as DINOv2: {str(error).partition(chr(10))[0]}. "
             "Fetch them again, or name others, such as facebook/dinov2-small."
         ) from error
+    torch.backends.cudnn.allow_tf32 = False  # Its shorter floats would change the answers on a GPU.
     return network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+SURROUND_SPAN = 4.0  # disc radii to each side of the centre
+
 
 @dataclass(frozen=True)
 class Disc:
@@ -30,5 +32,7 @@ class Frame:
     disc: Disc | None = None
     channel: str = "rgb"
     preprocess: str = "none"
+    # A coarse square of SURROUND_SPAN about the disc. Only a whole, unmasked photograph has one.
+    surround: np.ndarray | None = None
     # What a search's candidates share, such as the Hilbert images. `replace` starts it afresh.
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)

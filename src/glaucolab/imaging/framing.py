@@ -7,10 +7,11 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from glaucolab.errors import UserError
-from glaucolab.imaging.frame import Disc, Frame
+from glaucolab.imaging.frame import SURROUND_SPAN, Disc, Frame
 from glaucolab.imaging.resampling import resize, window
 from glaucolab.imaging.sighting import Sighting, sight
 
+SURROUND_SIZE = 128
 LIMITS = {"size": (int, 16, 4096), "span": (float, 0.25, 10.0)}
 
 
@@ -49,16 +50,17 @@ class Framing(BaseEstimator):
         A mask stands for the disc, and the pixels outside it have no influence on the frame.
         """
         self.check()
-        disc = None
+        disc, is_whole = None, False
         if mask is not None:
             disc = _disc_of(mask, rgb.shape[:2])
         elif self.centre_on_disc or self.disc_mask:
-            disc = (sighting or sight(rgb)).disc
+            sighting = sighting or sight(rgb)
+            disc, is_whole = sighting.disc, sighting.is_whole
             mask = _mask_of(disc, rgb.shape[:2]) if self.disc_mask else None
         if mask is not None:
             rgb = _blank_outside(rgb, mask)
         if disc and self.centre_on_disc:
-            return self._centred(rgb, mask, disc)
+            return self._centred(rgb, mask, disc, is_whole)
         return self._resized(rgb, mask, disc)
 
     def check(self) -> None:
@@ -70,12 +72,18 @@ class Framing(BaseEstimator):
                 number = "whole number" if kind is int else "number"
                 raise UserError(f"framing.{name} is {value}. Use a {number} from {low} to {high}.")
 
-    def _centred(self, rgb: np.ndarray, mask: np.ndarray | None, disc: Disc) -> Frame:
+    def _centred(
+        self, rgb: np.ndarray, mask: np.ndarray | None, disc: Disc, is_whole: bool
+    ) -> Frame:
         place = (disc.x, disc.y, self.span * disc.radius, self.size)
+        surround = None
         if mask is not None:
             mask = _covered(window(_as_image(mask), *place, border=cv2.BORDER_CONSTANT))
+        elif is_whole:
+            surround = window(rgb, disc.x, disc.y, SURROUND_SPAN * disc.radius, SURROUND_SIZE)
         middle = (self.size - 1) / 2
-        return Frame(window(rgb, *place), mask, Disc(middle, middle, self.size / 2 / self.span))
+        centred = Disc(middle, middle, self.size / 2 / self.span)
+        return Frame(window(rgb, *place), mask, centred, surround=surround)
 
     def _resized(self, rgb: np.ndarray, mask: np.ndarray | None, disc: Disc | None) -> Frame:
         if mask is not None:

@@ -9,69 +9,70 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Wedge
 
-from glaucolab.descriptors.zones_layout import RINGS, SECTORS, ZONES
+from glaucolab.descriptors.zones_layout import DISC, SURROUND, Layout
 
 LISTED = 10
 
+_BLUES = colormaps["Blues"]
+_HOLE = 0.6  # Rings are drawn one unit wide, from this radius, to leave room for their figures.
+
 
 def zone_plot(drivers: pd.DataFrame) -> bytes:
-    """A PNG of each zone's share of the score, and the leading features, from `drivers`."""
-    figure = Figure(figsize=(10, 4.6), dpi=100)
-    zoned = drivers[drivers["zone"].isin(ZONES)]
-    shares = zoned.groupby("zone")["importance"].sum().reindex(ZONES, fill_value=0.0)
-    _draw_zones(figure.add_axes((0.0, 0.02, 0.45, 0.88)), shares)
-    _list_features(figure.add_axes((0.8, 0.12, 0.14, 0.76)), zoned.nlargest(LISTED, "importance"))
-    figure.text(0.225, 0.94, "Share of the model's score, by zone", ha="center", size=12)
-    figure.text(0.73, 0.94, "The leading measures", ha="center", size=12)
+    """A PNG of each zone's share and of the leading measures, from the table of `drivers`.
+
+    Features that belong to no zone, such as a fusion's other parts, are left out of the shares.
+    """
+    zoned = drivers[drivers["zone"].isin(DISC.zones + SURROUND.zones)]
+    zoned = zoned.assign(importance=zoned["importance"] / (zoned["importance"].sum() or 1))
+    figure = Figure(figsize=(11, 5), dpi=100)
+    _draw_eye(figure.add_axes((0, 0, 0.5, 0.9)), zoned.groupby("zone")["importance"].sum())
+    _list_measures(figure.add_axes((0.85, 0.1, 0.1, 0.78)), zoned.nlargest(LISTED, "importance"))
+    figure.text(0.25, 0.93, "Each zone's share of the score", ha="center", size=12)
+    figure.text(0.76, 0.93, "The leading measures", ha="center", size=12)
     png = BytesIO()
     figure.savefig(png, format="png", pil_kwargs={"compress_level": 1})
     return png.getvalue()
 
 
-def _draw_zones(axes: Axes, shares: pd.Series) -> None:
-    depth = shares / (shares.max() or 1)
-    outermost = max(RINGS.values())
-    for turn, sector in enumerate(SECTORS):
-        degrees = -90 * turn
-        direction = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
-        axes.text(
-            *(outermost + 0.12) * direction,
-            sector,
-            ha="center",
-            va="center",
-            rotation=90 * (turn % 2 == 0),
-        )
-        for inner, (ring, outer) in zip([0, *RINGS.values()], RINGS.items(), strict=False):
-            zone = f"{sector} {ring}"
-            fill = colormaps["Blues"](0.08 + 0.82 * depth[zone])
-            axes.add_artist(
-                Wedge(
-                    (0, 0), outer, degrees - 45, degrees + 45, width=outer - inner, fc=fill, ec="w"
-                )
-            )
-            ink = "white" if depth[zone] > 0.6 else "black"
-            x, y = (0.45 * inner + 0.55 * outer) * direction
-            axes.text(x, y, f"{shares[zone]:.0%}", ha="center", va="center", size=7.5, color=ink)
-    axes.add_artist(Circle((0, 0), 1, fill=False, linestyle="--"))
-    axes.text(outermost + 0.25, -outermost - 0.2, "dashed: disc edge", ha="right", size=8)
-    reach = (-outermost - 0.25, outermost + 0.25)
-    axes.set(xlim=reach, ylim=reach, aspect="equal")
+def _draw_eye(axes: Axes, shares: pd.Series) -> None:
+    radius = _draw_rings(axes, DISC, shares, _HOLE)
+    axes.add_artist(Circle((0, 0), radius - 1, fill=False, linestyle="--"))
+    reach = radius + 1
+    if shares.filter(SURROUND.zones).any():
+        reach = _draw_rings(axes, SURROUND, shares, radius + 0.2)
+    for sector, degrees in DISC.sectors.items():
+        distance = max(reach, radius) if sector == "temporal" else radius
+        place = (distance + 0.5) * _direction(degrees)
+        axes.text(*place, sector, ha="center", va="center", rotation=90 * (degrees % 180 == 0))
+    axes.text(-radius - 1, -9.5, "Not to scale. Dashed: the disc's edge.", size=8)
+    axes.set(xlim=(-9, 12), ylim=(-10, 10), aspect="equal")
     axes.set_axis_off()
 
 
-def _list_features(axes: Axes, leading: pd.DataFrame) -> None:
-    for row, (name, share) in enumerate(
-        zip(leading["feature"], leading["importance"], strict=True)
-    ):
-        axes.text(
-            0,
-            -row,
-            f"{name.rpartition('__')[2]}  ",
-            ha="right",
-            va="center",
-            size=9,
-            parse_math=False,
-        )
+def _draw_rings(axes: Axes, layout: Layout, shares: pd.Series, radius: float) -> float:
+    """Draw outward from `radius`, and give the radius reached."""
+    for ring in layout.rings:
+        radius += 1
+        for sector, degrees in layout.sectors.items():
+            share = shares.get(f"{sector} {ring}", 0.0)
+            depth = share / (shares.max() or 1)
+            start, end = -degrees + np.array([-0.5, 0.5]) * layout.sector_width
+            fill = _BLUES(0.08 + 0.82 * depth)
+            axes.add_artist(Wedge((0, 0), radius, start, end, width=1, fc=fill, ec="white"))
+            place, ink = (radius - 0.5) * _direction(degrees), "white" if depth > 0.6 else "black"
+            axes.text(*place, f"{share:.0%}", ha="center", va="center", size=7, color=ink)
+    return radius
+
+
+def _direction(degrees_clockwise: float) -> np.ndarray:
+    angle = np.radians(degrees_clockwise)
+    return np.array([np.cos(angle), -np.sin(angle)])
+
+
+def _list_measures(axes: Axes, leading: pd.DataFrame) -> None:
+    for row, (name, share) in enumerate(leading[["feature", "importance"]].to_numpy()):
+        label = name.rpartition("__")[2] + "  "
+        axes.text(0, -row, label, ha="right", va="center", size=9, parse_math=False)
         axes.text(share, -row, f" {share:.1%}", va="center", size=9)
-    axes.barh(-np.arange(len(leading)), leading["importance"], color=colormaps["Blues"](0.7))
+    axes.barh(-np.arange(len(leading)), leading["importance"], color=_BLUES(0.7))
     axes.set_axis_off()
