@@ -5,13 +5,13 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import glaucolab.conf
 import numpy as np
 import optuna
 from hydra import compose, initialize_config_module
 from omegaconf import OmegaConf
 from sklearn.model_selection import StratifiedKFold
 
-import glaucolab.conf
 from benchmarks.timing import heading, row, timed
 from glaucolab.data.demo import demo_eye
 from glaucolab.imaging.framing import Framing

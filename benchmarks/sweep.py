@@ -24,8 +24,9 @@ def report(scratch: Path, data: Path) -> None:
     row("The same sweep again", baseline, ours.glaucolab(*sweep))
     same_settings = alike.glaucolab(*sweep, "classifier=stock_xgboost,stock_svm", *stock)
     row("Empty, with the baseline's classifier settings", baseline, same_settings)
+    accuracy = json.loads(baseline.output.splitlines()[-1])["mean_accuracy"]
     print(
-        f"Mean accuracy: baseline {json.loads(baseline.output.splitlines()[-1])['mean_accuracy']:.1%},"
+        f"Mean accuracy: baseline {accuracy:.1%},"
         f" glaucolab {_accuracy(ours):.1%}, with the baseline's settings {_accuracy(alike):.1%}"
     )
 

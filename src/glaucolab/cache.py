@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 from platformdirs import user_cache_path
 
+from glaucolab.errors import UserError
+
 DEFAULT_CAP_GB = 5.0
 
 
@@ -21,10 +23,16 @@ def digest(*parts: object) -> str:
 
 
 @cache
+def source_of(file: Path) -> bytes:
+    """Read once, so that an edit during a sweep is not mistaken for the code that is running."""
+    return file.read_bytes()
+
+
+@cache
 def source_digest(*paths: Path) -> str:
     """A hash of the Python source in these files and folders."""
     files = [file for path in paths for file in sorted(path.rglob("*.py")) or [path]]
-    return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
+    return digest([hashlib.sha256(source_of(file)).hexdigest() for file in files])
 
 
 def cache_folder() -> Path:
@@ -59,10 +67,18 @@ class Shelf:
                 draft.unlink()
 
 
+def cache_cap() -> float:
+    """In bytes."""
+    text = os.environ.get("GLAUCOLAB_CACHE_GB") or DEFAULT_CAP_GB
+    try:
+        return float(text) * 1e9
+    except ValueError:
+        raise UserError(f'GLAUCOLAB_CACHE_GB is "{text}". Make it a number, such as 5.') from None
+
+
 def trim_cache() -> None:
     """Remove the entries used longest ago until the rest fit in `GLAUCOLAB_CACHE_GB`."""
-    room = float(os.environ.get("GLAUCOLAB_CACHE_GB", DEFAULT_CAP_GB)) * 1e9
-    entries = []
+    room, entries = cache_cap(), []
     for path in (cache_folder() / "arrays").glob("*/*.npy"):
         with suppress(OSError):
             status = path.stat()

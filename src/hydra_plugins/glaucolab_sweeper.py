@@ -4,7 +4,7 @@ That is how a typo fails before any work, a finished run is skipped, and runs ge
 Hydra takes sweepers from this namespace only, and imports it in every application: keep it light.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,6 +18,7 @@ from omegaconf import DictConfig
 class GlaucolabSweeper(BasicSweeper):
     config: DictConfig
     hydra_context: HydraContext
+    task_function: Callable[..., Any]
 
     def setup(
         self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig

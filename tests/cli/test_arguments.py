@@ -54,6 +54,8 @@ def test_an_error_is_one_line_on_standard_error_and_leaves_nothing(tmp_path):
         ("+descriptor.model.radios=2", 'Did you mean "radius"'),
         ("+classifier.space.c={low:1,high:2}", 'no classifier parameter "c"'),
         ("classifier.space.C.low=0", "classifier.space.C: .*above 0"),
+        ("classifier.space.C.grid=5", "classifier.space.C: .*lists"),
+        ("hydra.mode=RUN data.path=nowhere", "does not exist"),
         ("descriptor.model.method=unifrom", "uniform"),
         ("validation.folds=many", "validation.folds: .*Integer"),
         ("validation.folds=40", "too few patients for validation.folds=40"),
@@ -68,7 +70,7 @@ def test_an_error_is_one_line_on_standard_error_and_leaves_nothing(tmp_path):
 )
 def test_a_mistake_fails_before_any_work_and_says_what_is_valid(lab, override, message):
     with pytest.raises(UserError, match=message):
-        lab.run(override)
+        lab.run(*override.split())
     assert not lab.runs()
     assert not lab.runs("sweep")
 

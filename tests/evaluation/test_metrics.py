@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 from sklearn import metrics as sk
 
-from glaucolab.errors import UserError
 from glaucolab.evaluation.breakdowns import by_subgroup, per_patient
 from glaucolab.evaluation.curves import calibration_bins, roc_points
 from glaucolab.evaluation.metrics import kappa_band, point_metrics, predictive_values, summarize
@@ -155,9 +154,3 @@ def test_subgroups_are_aggregates_and_keep_blanks():
     found = found.set_index("value")
     assert found["images"].to_dict() == {"(blank)": 1, "f": 2, "m": 2}
     assert found["auc"].dropna().to_dict() == {"f": 1, "m": 0}
-
-
-def test_a_subgroup_column_that_names_individuals_is_refused():
-    table = frame([0, 1] * 60, [0.5] * 120)
-    with pytest.raises(UserError, match='"id" has 120 values'):
-        by_subgroup(table, pd.DataFrame({"id": range(120)}), seed=0)

@@ -25,6 +25,7 @@ from glaucolab.model.describer import Describer
 from glaucolab.optimizers import GsoSampler
 from glaucolab.optimizers.search import Search
 from glaucolab.optimizers.space import Dimension, Space
+from glaucolab.workflows import study
 
 
 def with_sheet(eyes, folder, **columns):
@@ -91,6 +92,13 @@ def test_patients_and_copies_share_a_fold_and_are_not_stored(lab, tmp_path):
     contents = b"".join(path.read_bytes() for path in stored if path.is_file())
     assert b"secret-" not in contents.lower()
     assert images[1].read_bytes()[-1000:-900] not in contents
+
+
+def test_a_column_of_too_many_values_is_no_subgroup(lab, tmp_path, monkeypatch):
+    monkeypatch.setattr(study, "MOST_SUBGROUPS", 10)
+    data = with_sheet(lab.eyes, tmp_path / "data", age=range(20, 80))
+    with pytest.raises(UserError, match='"age" has 60 values'):
+        lab.run("data.subgroups=age", data=data)
 
 
 def test_workers_cache_and_place_do_not_change_a_result(lab, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """A stored model: what it answers, what it holds, and whose code it runs."""
 
 import json
+import os
 import shutil
 import zipfile
 
@@ -86,10 +87,22 @@ def test_a_model_runs_its_own_code_when_the_installed_code_differs(lab, exported
     source.write_text(
         source.read_text().replace("probability = expit(", "probability = 1 - expit(")
     )
+    with pytest.raises(UserError, match=r"does not give the answers.*requirements\.txt"):
+        lab("predict", lab.eyes / "normal", "--model", exported)
+    path = exported / "data/glaucolab/manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["example_probabilities"] = [1 - p for p in manifest["example_probabilities"]]
+    path.write_text(json.dumps(manifest))
     after = from_csv(lab("predict", lab.eyes / "normal", "--model", exported))
     np.testing.assert_allclose(after["probability"], 1 - before["probability"])
     assert after["status"].equals(before["status"])
     assert not list(exported.rglob("__pycache__"))
+
+
+def test_a_file_name_that_is_not_utf8_gets_its_row(lab, exported, tmp_path):
+    (tmp_path / "new").mkdir()
+    shutil.copy(next(lab.eyes.rglob("*.jpg")), tmp_path / "new" / os.fsdecode(b"m\xfcller.jpg"))
+    assert lab("predict", "new", "--model", exported).splitlines()[1].startswith(r"m\xfcller.jpg,")
 
 
 def test_a_newer_model_format_is_refused_by_name(lab, exported):

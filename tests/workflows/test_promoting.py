@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import cv2
+import numpy as np
 import pytest
 
 from glaucolab.data.demo import write_demo
@@ -67,6 +69,50 @@ def test_runs_on_other_data_could_not_be_compared(lab, tmp_path):
     lab.run(*GOOD, data=write_demo(tmp_path / "other", 60, seed=7, size=160))
     assert "stays at version 1" in lab("promote", "best", "--unless-held")
     assert "could not be compared" in lab("promote", "best")
+
+
+def test_best_follows_the_sweep_asked_for_last_even_if_it_was_skipped(lab, tmp_path):
+    first = lab.run(*GOOD)
+    lab.run(*GOOD, data=write_demo(tmp_path / "other", 20, seed=7, size=160))
+    lab.run(*GOOD)
+    lab("promote", "best")
+    assert holder(lab).run_id == first.info.run_id
+
+
+def test_a_run_is_judged_as_it_ships_without_masks(lab, tmp_path):
+    data = shutil.copytree(lab.eyes, tmp_path / "data")
+    (masks := tmp_path / "masks").mkdir()
+    rows = ["image,label"]
+    labels = np.random.default_rng(0).permutation(np.arange(60) % 2)
+    for image, label in zip(sorted(data.rglob("*.jpg")), labels, strict=True):
+        telling = cv2.circle(
+            np.zeros((160, 160), np.uint8), (80, 80), 15 + 50 * int(label), 255, -1
+        )
+        cv2.imwrite(masks / f"{image.stem}.png", telling)
+        rows.append(f"{image.name},{label}")
+    (data / "labels.csv").write_text("\n".join(rows))
+    assert lab.run("descriptor=dwt", f"data.masks={masks}", data=data).data.metrics["auc"] > 0.9
+    with pytest.raises(UserError, match=r"With the found disc.*not surely above chance"):
+        lab("promote", "best")
+
+
+def test_ordinary_folds_do_not_displace_a_holder_that_left_out_sources(lab, tmp_path):
+    both = f"[{lab.eyes},{write_demo(tmp_path / 'other', 40, seed=7, size=160)}]"
+    lab.run(*GOOD, "validation.leave_out=folder", data=both)
+    lab("promote", "best")
+    lab.run(*GOOD, data=both)
+    with pytest.raises(UserError, match=r"validation\.leave_out=folder"):
+        lab("promote", "best")
+
+
+def test_a_holder_whose_run_was_purged_still_predicts_and_can_be_replaced(lab):
+    run = lab.run(*GOOD)
+    lab("promote", "best")
+    before = lab("predict", lab.eyes)
+    lab.client._tracking_client.store._hard_delete_run(run.info.run_id)
+    assert lab("predict", lab.eyes) == before
+    lab.run(*GOOD, "seed=1")
+    assert "its run is gone" in lab("promote", "best")
 
 
 def test_a_demo_never_blocks_or_displaces_a_real_model(lab, monkeypatch):

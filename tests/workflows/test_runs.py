@@ -13,6 +13,7 @@ from sklearn import metrics
 
 from glaucolab.descriptors import Lbp
 from glaucolab.errors import UserError
+from glaucolab.tracking.models import model_folder
 
 
 def options(group):
@@ -149,6 +150,29 @@ def test_a_failed_job_is_marked_and_the_others_finish(lab):
     failed, finished = lab.runs()
     assert (failed.info.status, failed.data.metrics) == ("FAILED", {})
     assert (finished.info.status, lab.runs("sweep")[0].info.status) == ("FINISHED", "FAILED")
+
+
+def test_failed_trials_are_counted_with_their_reason(lab, caplog):
+    run = lab.run(
+        "optimizer=grid", "classifier.space.C.grid=[abc,1]", "classifier.space.gamma=null"
+    )
+    assert "4 of 8 trials failed. The first: RbfSvm has C='abc'" in caplog.text
+    assert lab.table(run, "trials.csv")["error"].notna().sum() == 4
+
+
+def test_an_edit_during_a_sweep_reaches_neither_the_cache_nor_the_model(lab, tmp_path):
+    source = """
+from pathlib import Path
+from glaucolab.descriptors import Glcm
+
+class Restless(Glcm):
+    def describe(self, frame):
+        Path(__file__).write_text("edited = True")
+        return super().describe(frame)
+"""
+    (tmp_path / "restless.py").write_text(source)
+    run = lab.run("descriptor=glcm", "descriptor.model._target_=restless.Restless")
+    assert (model_folder(run.info.run_id) / "data/glaucolab/code/restless.py").read_text() == source
 
 
 def test_long_values_and_odd_keys_can_be_read_back(lab):

@@ -52,10 +52,13 @@ def run_job(config: DictConfig, batch: "Batch | None" = None) -> "Outcome":
     configure_messages()
     hydra_config = cast(DictConfig, HydraConfig.get())
     try:
-        return (batch or Batch()).run(_job(config, hydra_config), hydra_config.job.get("num", 0))
+        outcome = (batch or Batch()).run(_job(config, hydra_config), hydra_config.job.get("num", 0))
     except StoreError as error:
         say_error(error)
         sys.exit(1)  # Hydra would catch anything less, and try every other job.
+    if outcome.error and batch is None:  # Under another sweeper, nobody reads the outcome.
+        raise UserError(outcome.error)
+    return outcome
 
 
 def conduct(
@@ -77,7 +80,7 @@ def conduct(
     if finished := [outcome.run_id for outcome in outcomes if outcome.run_id]:
         click.echo(leaderboard_text(compare(finished), "table"))
     if failures := [f"{outcome.name}: {outcome.error}" for outcome in outcomes if outcome.error]:
-        count = [f"{len(failures)} of {len(outcomes)} runs failed."] * (len(outcomes) > 1)
+        count = [f"{len(failures)} of {len(outcomes)} runs failed."] if len(outcomes) > 1 else []
         raise UserError("\n  ".join([*count, *failures]))
 
 

@@ -100,6 +100,7 @@ def serve(model: str, port: int) -> None:
 
     with servers.listen(port) as listener:
         found = find_model(model)
+        found.load()
         app = servers.scoring_app(found.folder)
         click.echo(f"{found.name} is at http://{servers.HOST}:{port}/invocations. Ctrl-C stops it.")
         servers.serve(app, listener)

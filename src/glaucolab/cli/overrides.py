@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
@@ -39,7 +40,7 @@ def as_shown(override: str) -> str:
 
 def data_source(path: str, labels: str | None, overrides: Sequence[str]) -> DataSource:
     """For the commands that take a folder and `data.*` keys."""
-    values = {"path": path, "labels": labels}
+    values: dict[str, Any] = {"path": path, "labels": labels}
     for argument in overrides:
         key = argument.partition("=")[0]
         require_known("key", key, [f"data.{field.name}" for field in fields(DataSource)])

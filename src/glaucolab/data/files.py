@@ -38,6 +38,11 @@ def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _CLUTTER
 
 
+def printable(name: str) -> str:
+    """A name unpacked from a Windows archive may hold bytes that are not UTF-8."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
     """Follows links to folders, but not in circles."""
     if (real := folder.resolve()) in above:

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from glaucolab.data.files import printable
 from glaucolab.data.folders import Folder, label_folder
 from glaucolab.data.labelling import Facts
 from glaucolab.data.source import DataSource
@@ -41,7 +42,7 @@ def list_folders(folders: list[Folder], source: DataSource, others: list[Folder]
         labelling, masks = label_folder(folder, source, without=inside)
         prefix = f"{folder.name}/" if several else ""
         names = {
-            path: _printable(prefix + path.relative_to(folder.path).as_posix()) for path in masks
+            path: printable(prefix + path.relative_to(folder.path).as_posix()) for path in masks
         }
         listing.notes += [f"{folder.name}: {note}" if several else note for note in labelling.notes]
         listing.excluded |= {names[path]: reason for path, reason in labelling.excluded.items()}
@@ -54,11 +55,6 @@ def list_folders(folders: list[Folder], source: DataSource, others: list[Folder]
                 listing.entries.append(Entry(names[path], path, facts, fitting))
     listing.entries.sort(key=lambda entry: entry.name)
     return listing
-
-
-def _printable(name: str) -> str:
-    """A name unpacked from a Windows archive may hold bytes that are not UTF-8."""
-    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def settle_masks(training: Listing, test: Listing) -> None:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from glaucolab.errors import UserError
+from glaucolab.data.dataset import Dataset
 from glaucolab.evaluation.metrics import summarize
-
-MOST_SUBGROUPS = 100
 
 
 def per_patient(predictions: pd.DataFrame, patients: Sequence[str | None]) -> pd.DataFrame:
@@ -27,11 +25,6 @@ def by_subgroup(predictions: pd.DataFrame, columns: pd.DataFrame, seed: int) -> 
     rows = []
     for column, cells in columns.items():
         values = cells.astype("string").fillna("").replace("", "(blank)")
-        if values.nunique() > MOST_SUBGROUPS:
-            raise UserError(
-                f'The column "{column}" has {values.nunique()} values, and a subgroup column may '
-                f"have {MOST_SUBGROUPS}. Put them into bands, or take it out of data.subgroups."
-            )
         for value, part in predictions.groupby(values.to_numpy()):
             counts = {
                 "images": len(part),
@@ -40,3 +33,11 @@ def by_subgroup(predictions: pd.DataFrame, columns: pd.DataFrame, seed: int) -> 
             }
             rows.append({"column": column, "value": value, **counts, **summarize(part, seed)})
     return pd.DataFrame(rows)
+
+
+def subgroup_table(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> pd.DataFrame | None:
+    """The index of `predictions` points into `dataset`."""
+    columns = pd.DataFrame([dict(dataset.samples[row].columns) for row in predictions.index])
+    if "folder" in columns and columns["folder"].nunique() == 1:
+        columns = columns.drop(columns="folder")
+    return None if columns.empty else by_subgroup(predictions, columns, seed)

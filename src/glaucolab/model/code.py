@@ -11,6 +11,8 @@ from pathlib import Path
 
 from sklearn.base import BaseEstimator
 
+from glaucolab.cache import source_of
+
 PACKAGE = Path(__file__).parents[1]
 
 # What a model imports of this package; the import rule in pyproject.toml keeps that so.
@@ -103,7 +105,7 @@ def _sources(plugin: Path) -> list[Path]:
 
 
 def _imports(file: Path) -> Iterator[str]:
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    for node in ast.walk(ast.parse(source_of(file))):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:

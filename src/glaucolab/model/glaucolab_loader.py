@@ -61,6 +61,12 @@ class StoredModel:
             )
         return self._predict([bytes(file) for file in files]).astype(COLUMNS)
 
+    def drift(self) -> float:
+        """How far its probabilities for generated images are from those that it recorded."""
+        files = [base64.b64decode(text) for text in self.manifest["example_files"]]
+        gaps = self._predict(files)["probability"] - self.manifest["example_probabilities"]
+        return float(gaps.abs().fillna(1).max())
+
 
 def _load_pyfunc(path: str) -> StoredModel:
     return StoredModel(Path(path))

@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from sklearn.base import clone
 
 from glaucolab.classifiers.scores import held_out_scores
-from glaucolab.errors import UserError
+from glaucolab.errors import UserError, describe_error
 from glaucolab.optimizers.space import Candidate, Space, flatten
 
 Splits = Sequence[tuple[np.ndarray, np.ndarray]]
@@ -39,7 +39,7 @@ METRICS = {"auc": _auc, "accuracy": _accuracy, "balanced_accuracy": _balanced_ac
 class Winner:
     candidate: Candidate
     scores: list[float]  # of every training row, while it was held out
-    trials: list[dict[str, Any]]  # trial, value (NaN if it failed), then the parameters
+    trials: list[dict[str, Any]]  # trial, value (NaN if it failed), the parameters, error
 
 
 @dataclass(frozen=True)
@@ -59,21 +59,26 @@ class Search:
             return Winner(as_it_stands, scorer.scores(as_it_stands).tolist(), [])
         if self.trials is None:
             scorer.score_together(self.space.grid_points())
-        tried: dict[int, Candidate] = {}
+        tried: list[Candidate] = []
+        history: list[dict[str, Any]] = []
 
         def objective(trial: optuna.Trial) -> float:
-            tried[trial.number] = self.space.suggest(trial)
-            return METRICS[self.metric](labels, scorer.scores(tried[trial.number]))
+            tried.append(candidate := self.space.suggest(trial))
+            value, reason = np.nan, None  # Optuna marks a trial that gives NaN as failed.
+            try:
+                value = METRICS[self.metric](labels, scorer.scores(candidate))
+            except MemoryError:
+                raise  # No fault of the candidate's.
+            except Exception as error:
+                reason = describe_error(error)
+            row = {"trial": trial.number, "value": value, **flatten(candidate), "error": reason}
+            history.append(row)
+            return value
 
         study = optuna.create_study(direction="maximize", sampler=self.new_sampler())
-        study.optimize(objective, self.trials or len(self.space.grid_points()), catch=Exception)
-        history = [
-            {"trial": t.number, "value": np.nan if t.value is None else t.value}
-            | (flatten(tried[t.number]) if t.number in tried else {})
-            for t in study.get_trials(deepcopy=False)
-        ]
-        if all(np.isnan(trial["value"]) for trial in history):
-            raise UserError(f"Every trial of the search failed. The last: {scorer.last_error}")
+        study.optimize(objective, self.trials or len(self.space.grid_points()))
+        if all(trial["error"] for trial in history):
+            raise UserError(f"Every trial of the search failed. The first: {history[0]['error']}")
         best = tried[study.best_trial.number]
         return Winner(best, scorer.scores(best).tolist(), history)
 
@@ -90,17 +95,12 @@ class _Scorer:
     labels: np.ndarray
     splits: Splits
     known: dict[str, np.ndarray] = field(default_factory=dict)
-    last_error: Exception | None = None
 
     def scores(self, candidate: Candidate) -> np.ndarray:
-        try:
-            if repr(candidate) not in self.known:
-                self._score([candidate])
-            if not np.isfinite(self.known[repr(candidate)]).all():
-                raise UserError("The classifier's scores hold NaN or infinity.")
-        except Exception as error:
-            self.last_error = error
-            raise
+        if repr(candidate) not in self.known:
+            self._score([candidate])
+        if not np.isfinite(self.known[repr(candidate)]).all():
+            raise UserError("The classifier's scores hold NaN or infinity.")
         return self.known[repr(candidate)]
 
     def score_together(self, candidates: Sequence[Candidate]) -> None:

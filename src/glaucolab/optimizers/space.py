@@ -27,6 +27,12 @@ class Dimension:
     grid: Sequence[Any] = ()  # what a grid search tries
 
     def __post_init__(self) -> None:
+        if not all(isinstance(values, list | tuple) for values in (self.choices, self.grid)):
+            raise UserError("Make choices and grid lists, such as [1, 3, 9].")
+        if not all(isinstance(end, int | float | None) for end in (self.low, self.high)):
+            raise UserError("Make low and high numbers.")
+        if self.size is not None and not (isinstance(self.size, int) and self.size >= 1):
+            raise UserError("Make size a whole number from 1.")
         if self.low is None or self.high is None:
             if not (self.choices or self.grid):
                 raise UserError("Give it low and high, or choices, or a grid.")

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from tabulate import tabulate
+
 from glaucolab.evaluation.metrics import predictive_values
 
 # Of people aged 40 to 80 worldwide (Tham et al. 2014).
@@ -61,7 +63,7 @@ def model_card(
 ) -> str:
     """Markdown. `checks` holds what was found when the model was promoted."""
     uses_found_disc = "found_disc_auc" in metrics
-    shipped = "found_disc_" * uses_found_disc
+    shipped = "found_disc_" if uses_found_disc else ""
     rates = metrics[f"{shipped}sensitivity"], metrics[f"{shipped}specificity"]
     ppv, npv = predictive_values(*rates, SCREENING_PREVALENCE)
     warnings = {
@@ -91,19 +93,18 @@ def model_card(
         ppv=ppv,
         npv=npv,
     )
-    return card + "\n## Promotion\n\n" * bool(checks) + "".join(f"- {_text(c)}\n" for c in checks)
+    if checks:
+        card += "\n## Promotion\n\n" + "".join(f"- {_text(check)}\n" for check in checks)
+    return card
 
 
 def metrics_table(metrics: Mapping[str, float], views: Mapping[str, str]) -> str:
     """A Markdown table that also reads as plain text, with a column for each prefix present."""
     prefixes = [prefix for prefix in views if f"{prefix}accuracy" in metrics]
-    rows = [["Metric", *(views[prefix] for prefix in prefixes)]]
-    rows += [
+    rows = [
         [label, *(_cell(metrics, p + name) for p in prefixes)] for name, label in METRICS.items()
     ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+    return tabulate(rows, ["Metric", *(views[prefix] for prefix in prefixes)], "github")
 
 
 def _cell(metrics: Mapping[str, float], name: str) -> str:

@@ -15,6 +15,17 @@ from glaucolab.report.chart import BLUE, FAINT, INK, MUTED, ORANGE, PALETTE, Cha
 _ROC_LABELS = ("1 - specificity", "Sensitivity")
 
 
+def performance_plots(predictions: pd.DataFrame, title: str) -> dict[str, bytes]:
+    """What every scored set gets, by the artifact's name."""
+    figures = {
+        "plots/confusion.png": confusion_plot(predictions, title),
+        "plots/calibration.png": calibration_plot(predictions, title),
+    }
+    if predictions["label"].nunique() == 2:
+        figures["plots/roc.png"] = roc_plot(predictions, title)
+    return figures
+
+
 def roc_plot(predictions: pd.DataFrame, title: str) -> bytes:
     """The ROC curve, with a dot where the thresholded predictions lie."""
     metrics = point_metrics(predictions)

@@ -11,13 +11,13 @@ from glaucolab.tracking.store import open_store, store_errors, unless_missing
 
 
 @store_errors()
-def resolve_model(uri: str) -> tuple[str, Path, StoredRun, str | None]:
+def resolve_model(uri: str) -> tuple[str, Path, StoredRun | None, str | None]:
     """A name that will not move, the folder, the run, and a registered version's card."""
     if match := re.fullmatch(r"runs:/(\w+)(/model)?/?", uri):
         return _of_run(match[1])
     if match := re.fullmatch(r"models:/(m-\w+)", uri):
         with unless_missing():
-            return _of_run(open_store().get_logged_model(match[1]).source_run_id)
+            return _of_run(str(open_store().get_logged_model(match[1]).source_run_id))
     version = None
     if match := re.fullmatch(r"models:/([^/@]+)@(.+)", uri):
         version = Alias(match[1], match[2]).holder()

@@ -21,6 +21,7 @@ from glaucolab.tracking.store import open_store, store_errors
 _IS_CONFIGURATION = f"tags.`{Tag.KIND}` = '{Kind.CONFIGURATION}'"
 _IS_FINISHED = "attributes.status = 'FINISHED'"
 _ID_LENGTH = 32
+_PAGE = 200  # runs that a server can send well within the time-out
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def resolve_runs(prefixes: Sequence[str]) -> list[StoredRun]:
 
 @store_errors()
 def latest_run(experiment: str | None = None) -> StoredRun:
-    """The finished configuration that started last, in this experiment or in any."""
+    """The finished configuration that was asked for last, in this experiment or in any."""
     places = _everywhere() if experiment is None else [_experiment_id(experiment)]
     runs = _search(places, f"{_IS_CONFIGURATION} AND {_IS_FINISHED}", limit=1)
     if not runs:
@@ -116,11 +117,17 @@ def _experiment_id(name: str) -> str:
 
 
 def _search(places: list[str], condition: str, limit: int | None = None) -> list[StoredRun]:
-    """Latest first, which is MLflow's own order."""
+    """Latest first."""
     runs: list[StoredRun] = []
-    size, token = limit or SEARCH_MAX_RESULTS_THRESHOLD, None
+    size, token = limit or _PAGE, None
     while True:
-        page = open_store().search_runs(places, condition, max_results=size, page_token=token)
+        page = open_store().search_runs(
+            places,
+            condition,
+            max_results=size,
+            order_by=[f"tags.`{Tag.ASKED}` DESC"] if limit else None,
+            page_token=token,
+        )
         runs += map(StoredRun.of, page)
         if limit or not (token := page.token):
             return runs

@@ -109,8 +109,9 @@ def uri_of(version: ModelVersion) -> str:
 
 
 @store_errors()
-def run_of(version: ModelVersion) -> StoredRun:
-    """Even if it was deleted in the UI: a registered model outlives the tidying of runs."""
-    if not version.run_id:
-        raise UserError(f"{uri_of(version)} was not made by a glaucolab run. Pick another model.")
-    return StoredRun.of(open_store().get_run(version.run_id))
+def run_of(version: ModelVersion) -> StoredRun | None:
+    """Even if it was deleted in the UI. None once it has been purged, which a version outlives."""
+    if version.run_id:
+        with unless_missing():
+            return StoredRun.of(open_store().get_run(version.run_id))
+    return None

@@ -15,6 +15,7 @@ class Tag:
     KIND = "glaucolab.kind"  # one of `Kind`
     IDENTITY = "glaucolab.identity"  # equal for two runs that must give the same result
     COMPARABLE = "glaucolab.comparable"  # equal for runs that share data and protocol
+    ASKED = "glaucolab.asked"  # when a sweep last ran or skipped it; decides which is latest
     OWNER = "glaucolab.owner"  # the process that writes the run
     DATA = "data"  # the data set's name
     PROTOCOL = "protocol"  # the validation, in words
@@ -35,6 +36,7 @@ class Kind:
 
 class Artifact:
     PREDICTIONS = "predictions.csv"
+    FOUND_DISC_PREDICTIONS = "found_disc_predictions.csv"  # of a run that had masks
     TEST_PREDICTIONS = "test_predictions.csv"
     IMAGES = "images.csv"  # image, digest: matches images between runs on different data
     # {"name", "folders", "notes", "images", "glaucoma", "patients" (or null), "groups",

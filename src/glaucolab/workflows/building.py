@@ -113,6 +113,6 @@ def _dimensions(part: str, model: Any, space: Mapping[str, Any] | None) -> dict[
         _require_parameters(key, Dimension, spec)
         try:
             dimensions[f"{part}.{name}"] = Dimension(**spec)
-        except (UserError, TypeError) as error:
+        except UserError as error:
             raise UserError(f"{key}: {error}") from error
     return dimensions

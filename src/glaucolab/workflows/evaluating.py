@@ -11,16 +11,17 @@ from glaucolab.data.groups import find_groups, overlapping
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
+from glaucolab.evaluation.breakdowns import subgroup_table
 from glaucolab.evaluation.nested import labelled
 from glaucolab.evaluation.outside import outside_metrics, report_overlap
 from glaucolab.parallel import one_thread_each
 from glaucolab.report.csv_text import to_csv
+from glaucolab.report.plots import performance_plots
 from glaucolab.tracking.artifacts import read_text
 from glaucolab.tracking.queries import StoredRun
 from glaucolab.tracking.runs import record_run
 from glaucolab.tracking.schema import Artifact, Kind, Tag
 from glaucolab.tracking.store import open_experiment, require_reachable
-from glaucolab.workflows.findings import performance_plots, subgroup_table
 from glaucolab.workflows.locating import find_model
 from glaucolab.workflows.predicting import score_files
 from glaucolab.workflows.settings import Tracking
@@ -55,7 +56,10 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
     metrics = outside_metrics(scored, dataset, SEED) | {"test_unscored": len(table) - len(scored)}
 
     name = f"{found.name} on {dataset.name}"
-    files = {Artifact.TEST_PREDICTIONS: to_csv(table), **performance_plots(new, name)}
+    files: dict[str, str | bytes] = {
+        Artifact.TEST_PREDICTIONS: to_csv(table),
+        **performance_plots(new, name),
+    }
     if (subgroups := subgroup_table(new, dataset, SEED)) is not None:
         files[Artifact.TEST_SUBGROUPS] = to_csv(subgroups)
     experiment_id = found.run.experiment_id if found.run else open_experiment(Tracking.experiment)

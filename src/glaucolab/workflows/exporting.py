@@ -25,8 +25,8 @@ def export(model_uri: str, folder: Path) -> str:
         draft = Path(scratch, "model")
         shutil.copytree(found.folder, draft, ignore=shutil.ignore_patterns("__pycache__"))
         (draft / ORIGIN).write_text(found.name + "\n")
-        if run := found.run:
-            card = found.card or model_card(run.params, run.metrics, run.tags)
+        run = found.run
+        if card := found.card or (run and model_card(run.params, run.metrics, run.tags)):
             (draft / CARD).write_text(card, encoding="utf-8")
         draft.replace(folder)
     return found.name

@@ -2,31 +2,29 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import partial
+from pathlib import PurePath
 
-import numpy as np
 import pandas as pd
 import yaml
 
 from glaucolab.classifiers.scores import decision_scores
 from glaucolab.data.dataset import Dataset
-from glaucolab.data.images import read_image
-from glaucolab.evaluation.breakdowns import by_subgroup
+from glaucolab.evaluation.breakdowns import subgroup_table
 from glaucolab.evaluation.drivers import drivers
-from glaucolab.evaluation.features import describe, frame_of
+from glaucolab.evaluation.features import describe
 from glaucolab.evaluation.folds import FINAL
 from glaucolab.evaluation.metrics import point_metrics, summarize
 from glaucolab.evaluation.nested import Result, labelled
 from glaucolab.evaluation.outside import outside_metrics, patient_metrics, prefixed
-from glaucolab.imaging.planes import planes
 from glaucolab.optimizers.space import flatten
-from glaucolab.report import plots
 from glaucolab.report.csv_text import to_csv
-from glaucolab.report.zone_map import zone_plot
+from glaucolab.report.plots import performance_plots
 from glaucolab.tracking.schema import Artifact
 from glaucolab.workflows.experiment import Experiment
-from glaucolab.workflows.study import OutsideSet, columns_of
+from glaucolab.workflows.figures import method_plots
+from glaucolab.workflows.study import OutsideSet
 
 FOLD_METRICS = ("auc", "accuracy", "sensitivity", "specificity", "kappa")
 
@@ -67,6 +65,7 @@ class Findings:
         dataset = self.study.dataset
         tables = {
             Artifact.PREDICTIONS: self.result.predictions,
+            Artifact.FOUND_DISC_PREDICTIONS: self.result.found_disc_predictions,
             Artifact.TEST_PREDICTIONS: self.outside,
             Artifact.IMAGES: pd.DataFrame(
                 {"image": dataset.names, "digest": [sample.digest for sample in dataset.samples]}
@@ -85,7 +84,7 @@ class Findings:
         return {
             **{name: to_csv(table) for name, table in tables.items() if table is not None},
             **performance_plots(self.result.predictions, self.title),
-            **{f"plots/{name}.png": picture for name, picture in self._figures().items()},
+            **method_plots(self.experiment, self.result.detector, self.trials, self.drivers),
             Artifact.CONFIG: yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
             Artifact.VERSIONS: json.dumps(self.experiment.versions, indent=1),
             Artifact.DATA: json.dumps(self._data(), indent=1),
@@ -120,37 +119,6 @@ class Findings:
         known = labelled(outside.dataset, outside.groups)
         return known.join(calls).assign(overlaps=outside.overlaps.astype(int))
 
-    def _figures(self) -> dict[str, bytes]:
-        model = self.result.detector
-        figures = {}
-        if self.trials is not None and self.experiment.search.trials:
-            figures["convergence"] = plots.convergence_plot(
-                self.trials, self.experiment.search.metric
-            )
-        if hasattr(descriptor := model.describer.descriptor, "filter_bank"):
-            figures["wavelet"] = plots.wavelet_plot(descriptor.filter_bank())
-        if hasattr(network := model.classifier, "validation_curve_"):
-            curves = network.training_curve_, network.validation_curve_
-            figures["network"] = plots.network_plot(*curves, network.best_epoch_)
-        if self.drivers["zone"].any():
-            figures["zones"] = zone_plot(self.drivers)
-        if self.experiment.job.settings.tracking.stages_figure:
-            figures["stages"] = self._stages()
-        return figures
-
-    def _stages(self) -> bytes:
-        sample, describer = self.study.dataset.samples[0], self.experiment.describer
-        frame = describer.view(frame_of(describer.framing, sample))
-        stages = {
-            "Photograph": read_image(sample.path),
-            "Framed": frame.rgb,
-            f"Channel: {frame.channel}": np.dstack(
-                planes(replace(frame, preprocess="none"))
-            ).squeeze(),
-            f"Preprocess: {frame.preprocess}": np.dstack(planes(frame)).squeeze().astype(np.uint8),
-        }
-        return plots.stages_plot(stages)
-
     def _data(self) -> dict[str, object]:
         dataset, pairs = self.study.dataset, self.study.same_eye_pairs
         names = dataset.names
@@ -167,29 +135,11 @@ class Findings:
         }
 
 
-def performance_plots(predictions: pd.DataFrame, title: str) -> dict[str, str | bytes]:
-    figures: dict[str, str | bytes] = {
-        "plots/confusion.png": plots.confusion_plot(predictions, title),
-        "plots/calibration.png": plots.calibration_plot(predictions, title),
-    }
-    if predictions["label"].nunique() == 2:
-        figures["plots/roc.png"] = plots.roc_plot(predictions, title)
-    return figures
-
-
-def subgroup_table(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> pd.DataFrame | None:
-    """The index of `predictions` points into `dataset`."""
-    columns = columns_of(dataset).loc[predictions.index]
-    if columns["folder"].nunique() == 1:
-        columns = columns.drop(columns="folder")
-    return None if columns.empty else by_subgroup(predictions, columns, seed)
-
-
 def _folders(dataset: Dataset) -> dict[str, str]:
     """Where the images are, by the prefix of their names."""
     one_each = {sample.columns["folder"]: sample for sample in dataset.samples}
-    several = len(one_each) > 1
+    prefixes = one_each if len(one_each) > 1 else {"": dataset.samples[0]}
     return {
-        key * several: str(sample.path.parents[sample.name.count("/") - several])
-        for key, sample in one_each.items()
+        prefix: str(sample.path.parents[len(PurePath(sample.name).relative_to(prefix).parts) - 1])
+        for prefix, sample in prefixes.items()
     }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from tqdm import tqdm
 
-from glaucolab.data.files import find_images
+from glaucolab.data.files import find_images, printable
 from glaucolab.data.limits import UnreadableImage, read_file
 from glaucolab.errors import UserError
 from glaucolab.model.detector import FRAMES_AT_ONCE, OK, UNREADABLE
@@ -25,7 +25,8 @@ def predict(paths: Sequence[Path], model_uri: str) -> pd.DataFrame:
     table = score_files(found.load(), files).assign(model=found.name)
     # As in a run's predictions, one folder's images are named from that folder.
     base = paths[0] if len(paths) == 1 and paths[0].is_dir() else None
-    table.insert(0, "image", [(f.relative_to(base) if base else f).as_posix() for f in files])
+    names = [file.relative_to(base) if base else file for file in files]
+    table.insert(0, "image", [printable(name.as_posix()) for name in names])
     return table
 
 

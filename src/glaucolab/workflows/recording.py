@@ -1,8 +1,12 @@
 """What a run leaves in the store."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from datetime import UTC, datetime
 from typing import Any
+
+import pandas as pd
 
 from glaucolab import __version__
 from glaucolab.evaluation.metrics import kappa_band
@@ -16,6 +20,8 @@ from glaucolab.tracking.store import open_experiment
 from glaucolab.workflows.experiment import Experiment
 from glaucolab.workflows.findings import Findings
 
+log = logging.getLogger(__name__)
+
 
 def run(experiment: Experiment, parent_id: str | None = None) -> tuple[str, float]:
     """Evaluate one configuration and record it. Returns the run's id and its AUC."""
@@ -25,6 +31,7 @@ def run(experiment: Experiment, parent_id: str | None = None) -> tuple[str, floa
         _log_inputs(record, experiment)
         result = experiment.validate()
         findings = Findings(experiment, result)
+        _report_failed_trials(findings.trials)
         record.log_params(_tuned(result))
         record.log_files(findings.files())
         log_model(record, result.detector, experiment.code, experiment.study.dataset)
@@ -35,10 +42,15 @@ def run(experiment: Experiment, parent_id: str | None = None) -> tuple[str, floa
     return record.run_id, findings.overall["auc"]
 
 
+def asked_now() -> dict[str, str]:
+    return {Tag.ASKED: datetime.now(UTC).isoformat(timespec="microseconds")}
+
+
 def _tags(experiment: Experiment) -> dict[str, object]:
     study = experiment.study
     return {
         Tag.IDENTITY: experiment.identity,
+        **asked_now(),
         Tag.COMPARABLE: study.comparable,
         Tag.DATA: study.dataset.name,
         Tag.PROTOCOL: study.protocol,
@@ -55,6 +67,11 @@ def _log_inputs(record: Record, experiment: Experiment) -> None:
     record.log_dataset(experiment.study.dataset, "training")
     if experiment.study.outside:
         record.log_dataset(experiment.study.outside.dataset, "testing")
+
+
+def _report_failed_trials(trials: pd.DataFrame | None) -> None:
+    if trials is not None and len(errors := trials["error"].dropna()):
+        log.info("%d of %d trials failed. The first: %s", len(errors), len(trials), errors.iloc[0])
 
 
 def _tuned(result: Result) -> dict[str, Any]:

@@ -8,20 +8,21 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from cachetools import LRUCache, cached
+from platformdirs import user_cache_path
 
-from glaucolab.cache import cache_folder, digest, source_digest
+from glaucolab.cache import digest, source_digest
 from glaucolab.data import demo
 from glaucolab.data.dataset import Dataset
 from glaucolab.data.groups import find_groups, overlapping
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource, listed
 from glaucolab.errors import UserError
-from glaucolab.evaluation.breakdowns import MOST_SUBGROUPS
 from glaucolab.evaluation.folds import Plan, plan_folds
 from glaucolab.evaluation.outside import report_overlap
 from glaucolab.evaluation.protocol import Protocol
 
 DEMO_IMAGES = 160
+MOST_SUBGROUPS = 100
 
 log = logging.getLogger(__name__)
 
@@ -77,16 +78,13 @@ def forget_studies() -> None:
 
 
 def check_subgroups(dataset: Dataset) -> None:
-    for column, count in columns_of(dataset).nunique().items():
+    columns = pd.DataFrame([dict(sample.columns) for sample in dataset.samples])
+    for column, count in columns.nunique().items():
         if count > MOST_SUBGROUPS:
             raise UserError(
                 f'The column "{column}" has {count} values, and may have {MOST_SUBGROUPS} to '
                 "report or to leave out by. Put them into bands."
             )
-
-
-def columns_of(dataset: Dataset) -> pd.DataFrame:
-    return pd.DataFrame([dict(sample.columns) for sample in dataset.samples])
 
 
 def announce(dataset: Dataset) -> None:
@@ -99,7 +97,8 @@ def _load(source: DataSource) -> tuple[Dataset, OutsideSet | None]:
     if not source.path:
         log.info("No data.path was given, so these are generated demo images, not real eyes.")
         folder = (
-            cache_folder() / "demo" / digest(source_digest(Path(demo.__file__)), DEMO_IMAGES)[:8]
+            user_cache_path("glaucolab-demo")
+            / digest(source_digest(Path(demo.__file__)), DEMO_IMAGES)[:8]
         )
         source = replace(source, path=str(demo.write_demo(folder / "demo", DEMO_IMAGES)))
     dataset, test = load_data(source)
@@ -111,6 +110,7 @@ def _load(source: DataSource) -> tuple[Dataset, OutsideSet | None]:
     if test is None:
         return dataset, None
     announce(test)
+    check_subgroups(test)
     overlaps = overlapping(dataset.samples, test.samples)
     report_overlap(test, overlaps)
     return dataset, OutsideSet(test, find_groups(test.samples).groups, overlaps)

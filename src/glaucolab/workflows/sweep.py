@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import optuna
 
-from glaucolab.cache import digest, trim_cache
+from glaucolab.cache import cache_cap, digest, trim_cache
 from glaucolab.errors import UserError, describe_error
 from glaucolab.tracking.location import StoreError
-from glaucolab.tracking.runs import close_abandoned_runs, find_run, record_run
+from glaucolab.tracking.runs import Record, close_abandoned_runs, find_run, record_run
 from glaucolab.tracking.schema import Kind, Tag
 from glaucolab.tracking.store import open_experiment, require_reachable
 from glaucolab.workflows import recording
@@ -59,6 +59,7 @@ Launch = Callable[[Sequence[int], Batch], Sequence[Outcome]]
 
 def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str) -> list[Outcome]:
     """Every job is checked before any is run, and jobs that would give one result run once."""
+    cache_cap()
     require_reachable()
     forget_studies()
     experiments = [Experiment.of(job) for job in jobs]
@@ -71,6 +72,7 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
     outcomes, waiting = [], []
     for position in sorted(positions.values()):
         if run_id := find_run(experiment_id, experiments[position].identity, "FINISHED"):
+            Record(experiment_id, run_id).log_metrics({}, recording.asked_now())
             outcomes.append(Outcome(experiments[position].name, run_id))
         else:
             waiting.append(position)
