@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
+from hydra import compose, initialize_config_module
 from hydra.utils import instantiate
 from omegaconf import OmegaConf
 from sklearn.base import clone
@@ -23,7 +24,8 @@ MASK = np.hypot(*(np.indices((SIDE, SIDE)) - SIDE / 2)) < SIDE / 3
 
 def options():
     for path in sorted((files("glaucolab.conf") / "descriptor").glob("*.yaml")):
-        config = OmegaConf.load(path)
+        with initialize_config_module("glaucolab.conf", version_base=None):
+            config = compose(overrides=[f"+descriptor={path.stem}"]).descriptor
         needs_download = "dinov2" in OmegaConf.to_yaml(config).lower()
         yield pytest.param(config, id=path.stem, marks=[pytest.mark.system] * needs_download)
 

@@ -13,7 +13,7 @@ template: |
     channel      red, green, blue, gray, rgb
     preprocess   none, log, equalize, clahe
     framing      auto, none
-    classifier   xgboost, svm, ann, logistic, random_forest
+    classifier   xgboost, svm, ann, logistic, random_forest, committee
     optimizer    none, grid, random, tpe, gso, gso_cuckoo
     validation   nested, paper
     experiment   quick, best, carvalho2020, raja2015, benchmark

@@ -64,7 +64,7 @@ def load_network(weights: str, revision: str | None, checksum: str | None) -> An
 @cache
 def _load_network(weights: str, revision: str | None, checksum: str | None) -> Any:
     folder = locate(weights, revision)
-    if checksum not in (None, checksum_of(folder)):
+    if checksum and checksum != checksum_of(folder):
         raise UserError(
             f"The weights in {folder} are not those that this model was trained on. "
             "Restore them, or train the model again."
@@ -74,18 +74,18 @@ def _load_network(weights: str, revision: str | None, checksum: str | None) -> A
     import transformers
 
     transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()
     try:
-        if (
-            transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False).model_type
-            != "dinov2"
-        ):
-            raise ValueError("they are of another architecture")
-        network = transformers.Dinov2Model.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32
+        network, report = transformers.Dinov2Model.from_pretrained(
+            folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True
         )
+        # transformers would fill in what is missing with random numbers.
+        if report["missing_keys"] or network.config.model_type != "dinov2":
+            raise ValueError("they are of another architecture")
     except Exception as error:  # safetensors, JSON and transformers each raise their own.
+        reason = str(error).partition("\n")[0].rstrip(".")
         raise UserError(
-            f"The weights in {folder} do not load as DINOv2: {str(error).partition(chr(10))[0]}. "
+            f"The weights in {folder} do not load as DINOv2: {reason}. "
             "Fetch them again, or name others, such as facebook/dinov2-small."
         ) from error
     torch.backends.cudnn.allow_tf32 = False  # Its shorter floats would change the answers on a GPU.

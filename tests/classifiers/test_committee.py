@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.preprocessing import scale
+from sklearn.utils.class_weight import compute_sample_weight
+
+from glaucolab.classifiers import Committee, committee
+from glaucolab.errors import UserError
+
+
+def test_the_score_is_the_mean_of_scikit_learns_kernel_ridge_on_each_block(make_rows):
+    X, y = make_rows()
+    scores = []
+    for block in np.split(scale(X.astype(float)), [3], axis=1):
+        gram = rbf_kernel(block, gamma=0.5 / block.shape[1]) + 1
+        member = KernelRidge(0.3, kernel="precomputed")
+        member.fit(gram, 2 * y - 1, compute_sample_weight("balanced", y))
+        scores.append(member.predict(gram))
+    fitted = Committee(ridge=0.3, gamma=0.5, blocks=[3, 5]).fit(X, y)
+    np.testing.assert_allclose(fitted.decision_function(X), np.mean(scores, axis=0), atol=1e-4)
+
+
+def test_columns_that_were_constant_in_training_are_ignored(make_rows):
+    X, y = make_rows()
+    padded = Committee(blocks=[2, 9]).fit(np.pad(X, ((0, 0), (3, 0))), y)
+    scores = padded.decision_function(np.pad(X, ((0, 0), (3, 0)), constant_values=50))
+    np.testing.assert_allclose(scores, Committee().fit(X, y).decision_function(X), atol=1e-6)
+
+
+def test_a_shortcut_in_one_block_does_less_harm_when_it_fails():
+    def clinic(seed, shortcut):
+        rng, y = np.random.default_rng(seed), np.arange(300) % 2
+        gaps = np.repeat([0.6, 0.6, 0.6, shortcut], 10)
+        return rng.normal(size=(300, 40)) + gaps * (y[:, None] - 0.5), y
+
+    (X, y), (X_new, y_new) = clinic(0, shortcut=4), clinic(1, shortcut=-0.5)
+    early, late = (
+        roc_auc_score(y_new, Committee(1, blocks=blocks).fit(X, y).decision_function(X_new))
+        for blocks in (None, [10] * 4)
+    )
+    assert late > early + 0.2
+
+
+@pytest.mark.parametrize("blocks", [[3, 3], [9, -1], []])
+def test_blocks_must_cover_the_features(make_rows, blocks):
+    with pytest.raises(UserError, match="add up to the 8 features"):
+        Committee(blocks=blocks).fit(*make_rows())
+
+
+def test_too_many_rows_are_refused():
+    rows = committee.MOST_ROWS + 1
+    with pytest.raises(UserError, match="at most 10,000"):
+        Committee().fit(np.zeros((rows, 1)), np.arange(rows) % 2)

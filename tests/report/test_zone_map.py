@@ -1,0 +1,29 @@
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+
+from glaucolab.report.zone_map import zone_plot
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def darkest_place(zone):
+    """Where the map is deep blue, as (row, column)."""
+    table = pd.DataFrame(
+        {"zone": [zone, ""], "feature": [f"{zone}: $red", "lbp_1"], "importance": [0.1, 0.9]}
+    )
+    pixels = imread(BytesIO(zone_plot(table)))
+    eye = pixels[:, : pixels.shape[1] // 2]
+    return np.argwhere((eye[..., 0] < 0.1) & (eye[..., 2] > 0.4)).mean(axis=0)
+
+
+def test_each_zone_is_drawn_where_it_lies_in_a_left_eye():
+    superior, inferior = darkest_place("superior rim"), darkest_place("inferior rim")
+    far = darkest_place("superotemporal far retina")
+    assert superior[0] < inferior[0] - 100
+    assert superior[1] == pytest.approx(inferior[1], abs=3)
+    assert far[0] < superior[0]
+    assert far[1] > superior[1] + 100
