@@ -8,8 +8,10 @@ from pathlib import Path
 import mlflow.pyfunc
 import uvicorn
 from mlflow.pyfunc import scoring_server
+from starlette.middleware import Middleware
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.types import ASGIApp
 
 from glaucolab.errors import UserError
 from glaucolab.tracking.location import artifact_root, embedded_database, store_uri
@@ -32,7 +34,7 @@ def listen(port: int) -> socket.socket:
 
 
 @store_errors()
-def ui_app() -> object:
+def ui_app() -> ASGIApp:
     """What `mlflow server` runs, but in this one process, and with no features for LLMs."""
     open_store(create=True)
     os.environ["MLFLOW_SERVER_ENABLE_JOB_EXECUTION"] = "false"
@@ -54,15 +56,16 @@ def ui_address(port: int) -> str:
     return f"http://{HOST}:{port}{path}"
 
 
-def scoring_app(folder: Path) -> object:
+def scoring_app(folder: Path) -> ASGIApp:
     app = scoring_server.init(mlflow.pyfunc.load_model(str(folder), suppress_warnings=True))
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=LARGEST_REQUEST)
+    # Innermost, or MLflow's own middleware would turn the refusal into a server error.
+    app.user_middleware.append(Middleware(RequestBodyLimitMiddleware, LARGEST_REQUEST))
     # Keeps a web page from reaching the server under a name of its own.
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=[HOST, "localhost"])
     return app
 
 
-def serve(app: object, listener: socket.socket) -> None:
+def serve(app: ASGIApp, listener: socket.socket) -> None:
     """Until Ctrl-C. MLflow's start-up hook stays off: it would look for containers to remove."""
     config = uvicorn.Config(app, lifespan="off", log_level="critical", timeout_graceful_shutdown=2)
     with suppress(KeyboardInterrupt):

@@ -34,7 +34,8 @@ def store_errors() -> Iterator[None]:
         cause: BaseException = error
         while deeper := cause.__cause__ or cause.__context__:
             cause = deeper
-        reason = str(cause).partition("\n")[0].rstrip(".")
+        text = getattr(cause, "strerror", None) or str(cause)
+        reason = text.partition("\n")[0].rstrip(".")
         message = (
             f"The store at {store_uri()} failed: {reason}. Mend that and run the command again."
         )
