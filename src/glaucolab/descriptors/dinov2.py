@@ -24,8 +24,8 @@ POOLS = ("class token", *CUP.zones, *RINGS.zones)
 SIZES = range(56, 1037, 14)  # whole numbers of patches
 GPU_BATCH = 16
 
-_IMAGENET_MEAN = np.float32([123.675, 116.28, 103.53])
-_IMAGENET_DEVIATION = np.float32([58.395, 57.12, 57.375])
+_IMAGENET_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
+_IMAGENET_DEVIATION = np.array([58.395, 57.12, 57.375], np.float32)
 
 
 class Dinov2(Descriptor):
@@ -129,7 +129,7 @@ def _views(frame: Frame, size: int) -> np.ndarray:
     rgb = resize(as_left_eye(frame).rgb, size)
     natural = (rgb - _IMAGENET_MEAN) / _IMAGENET_DEVIATION
     mean, deviation = rgb.mean((0, 1), dtype=float), rgb.std((0, 1), dtype=float)
-    standardised = (rgb - mean) / (deviation + 1.3)
+    standardised = (rgb - mean) / (deviation + 1.3)  # Rounding noise on flat ground stays small.
     return np.array([natural, standardised], np.float32).transpose(0, 3, 1, 2)
 
 

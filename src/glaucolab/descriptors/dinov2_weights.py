@@ -44,7 +44,7 @@ def locate(weights: str, revision: str | None) -> Path:
             f"Face ({type(error).__name__}). Check the name and the connection, or give a folder "
             f"that holds {' and '.join(_FILES)}."
         ) from error
-    return Path(path).parent
+    return Path(str(path)).parent
 
 
 def checksum_of(folder: Path) -> str:
@@ -76,9 +76,10 @@ def _load_network(weights: str, revision: str | None, checksum: str | None) -> A
     transformers.logging.disable_progress_bar()
     transformers.logging.set_verbosity_error()
     try:
-        network, report = transformers.Dinov2Model.from_pretrained(
+        loaded: Any = transformers.Dinov2Model.from_pretrained(
             folder, use_safetensors=True, dtype=torch.float32, output_loading_info=True
         )
+        network, report = loaded
         # transformers would fill in what is missing with random numbers.
         if report["missing_keys"] or network.config.model_type != "dinov2":
             raise ValueError("they are of another architecture")

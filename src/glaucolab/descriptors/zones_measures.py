@@ -18,7 +18,7 @@ STRENGTHS = (
 FORMS = ("dark over bright detail", "arcs over spokes", "slant of lines")
 
 _FAINT = np.float32(1e-3)  # a curvature that is lost in the rounding of 8-bit levels
-_ZERO, _HALF, _ONE, _TWO = np.float32([0, 0.5, 1, 2])
+_ZERO, _HALF, _ONE, _TWO = np.array([0, 0.5, 1, 2], np.float32)  # Plain numbers would be doubles.
 
 
 @kernel()

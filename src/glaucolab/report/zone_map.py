@@ -25,27 +25,26 @@ def zone_plot(drivers: pd.DataFrame) -> bytes:
     zoned = drivers[drivers["zone"].isin(DISC.zones + SURROUND.zones)]
     zoned = zoned.assign(importance=zoned["importance"] / (zoned["importance"].sum() or 1))
     figure = Figure(figsize=(11, 5), dpi=100)
-    _draw_eye(figure.add_axes((0, 0, 0.5, 0.9)), zoned.groupby("zone")["importance"].sum())
+    _draw_eye(figure.add_axes((0, 0.05, 0.5, 0.87)), zoned.groupby("zone")["importance"].sum())
     _list_measures(figure.add_axes((0.85, 0.1, 0.1, 0.78)), zoned.nlargest(LISTED, "importance"))
     figure.text(0.25, 0.93, "Each zone's share of the score", ha="center", size=12)
     figure.text(0.76, 0.93, "The leading measures", ha="center", size=12)
+    key = f"Rings, not to scale: {', '.join(DISC.rings)}. Dashed: the disc."
+    figure.text(0.25, 0.025, key, ha="center", size=8)
     png = BytesIO()
     figure.savefig(png, format="png", pil_kwargs={"compress_level": 1})
     return png.getvalue()
 
 
 def _draw_eye(axes: Axes, shares: pd.Series) -> None:
-    radius = _draw_rings(axes, DISC, shares, _HOLE)
+    reach = radius = _draw_rings(axes, DISC, shares, _HOLE)
     axes.add_artist(Circle((0, 0), radius - 1, fill=False, linestyle="--"))
-    reach = radius + 1
     if shares.filter(SURROUND.zones).any():
         reach = _draw_rings(axes, SURROUND, shares, radius + 0.2)
     for sector, degrees in DISC.sectors.items():
-        distance = max(reach, radius) if sector == "temporal" else radius
-        place = (distance + 0.5) * _direction(degrees)
-        axes.text(*place, sector, ha="center", va="center", rotation=90 * (degrees % 180 == 0))
-    axes.text(-radius - 1, -9.5, "Not to scale. Dashed: the disc's edge.", size=8)
-    axes.set(xlim=(-9, 12), ylim=(-10, 10), aspect="equal")
+        x, y = ((reach if sector == "temporal" else radius) + 0.5) * _direction(degrees)
+        axes.text(x, y, sector, ha="center", va="center", rotation=90 * (degrees % 180 == 0))
+    axes.set(xlim=(-radius - 1, reach + 1), ylim=(-reach - 1, reach + 1), aspect="equal")
     axes.set_axis_off()
 
 
@@ -59,8 +58,9 @@ def _draw_rings(axes: Axes, layout: Layout, shares: pd.Series, radius: float) ->
             start, end = -degrees + np.array([-0.5, 0.5]) * layout.sector_width
             fill = _BLUES(0.08 + 0.82 * depth)
             axes.add_artist(Wedge((0, 0), radius, start, end, width=1, fc=fill, ec="white"))
-            place, ink = (radius - 0.5) * _direction(degrees), "white" if depth > 0.6 else "black"
-            axes.text(*place, f"{share:.0%}", ha="center", va="center", size=7, color=ink)
+            x, y = (radius - 0.5) * _direction(degrees)
+            ink = "white" if depth > 0.6 else "black"
+            axes.text(x, y, f"{share:.0%}", ha="center", va="center", size=7, color=ink)
     return radius
 
 
