@@ -4,8 +4,10 @@ import base64
 import http.client
 import io
 import json
+import re
 import shutil
 import signal
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -15,7 +17,7 @@ import requests
 from PIL import Image
 
 from .environments import new_environment
-from .processes import PATIENCE
+from .processes import PATIENCE, program
 
 PLAIN_MLFLOW = """
 import importlib.util, pathlib, sys
@@ -64,6 +66,15 @@ def test_every_way_of_asking_gives_the_same_probabilities(promoted, url, new_lab
     for answers in served, exported, plain:
         np.testing.assert_allclose(answers["probability"], scores["probability"], atol=1e-6)
         assert list(answers["status"]) == list(scores["status"])
+
+
+def test_the_documented_request_works(promoted, url, new_lab):
+    page = (Path(__file__).parents[2] / "docs/registry.md").read_text()
+    (command,) = re.findall(r"```sh\n([^`]*/invocations[^`]*)```", page)
+    program("curl")
+    shutil.copy(next(promoted.images.rglob("*.jpg")), new_lab.folder / "eye.jpg")
+    reply = new_lab.start("sh", "-c", re.sub(r"http://[^/]+", url, command)).succeeds().out
+    assert 0 <= json.loads(reply)["predictions"][0]["probability"] <= 1
 
 
 def test_an_image_that_is_not_scored_has_null_and_never_nan(promoted, url):
