@@ -35,7 +35,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(labels)
         self.classes_, is_positive = np.unique(labels, return_inverse=True)
         _require_two(len(self.classes_))
-        self._check_parameters()
+        self.check_parameters()
         self._learn(features, is_positive.astype(float))
         return self
 
@@ -62,7 +62,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
             raise UserError("The features hold NaN or infinity. Check the descriptor's output.")
         models = [copy(self).set_params(**candidate) for candidate in candidates]
         for model in models:
-            model._check_parameters()
+            model.check_parameters()
         return np.array(self._score_models(models, X, y.astype(float), X_test))
 
     def __sklearn_tags__(self) -> Tags:
@@ -88,7 +88,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         share = y.mean() if self.balanced else 0.5
         return 0.5 / np.where(y, share, 1 - share)
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         for name in self._counts:
             self._require(name, is_count(getattr(self, name)), "a whole number from 1")
         for name in self._amounts:

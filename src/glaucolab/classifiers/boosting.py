@@ -78,8 +78,8 @@ class XgBoost(BinaryClassifier):
                 scores[model] = _margins(booster, X_test[:, columns], model.n_estimators)
         return [scores[model] for model in models]
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         self._require(
             "max_bin", is_count(self.max_bin) and self.max_bin > 1, "a whole number from 2"
         )

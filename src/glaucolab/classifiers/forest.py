@@ -52,8 +52,8 @@ class RandomForest(BinaryClassifier):
             nodes[is_split] = self.children_[goes_right.astype(int), splits]
         return logit((self.votes_[nodes].sum(axis=1) + 0.5) / (len(self.roots_) + 1))
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         value = self.max_features
         is_valid = value in ("sqrt", "log2") or is_share(value) or is_count(value)
         self._require("max_features", is_valid, '"sqrt", "log2", a share or a count')

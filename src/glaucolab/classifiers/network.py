@@ -54,8 +54,8 @@ class Network(BinaryClassifier):
         """The standardised rows, and a column of ones for the hidden units' biases."""
         return np.column_stack([standardise(X, self.mean_, self.deviation_), np.ones(len(X))])
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         fraction = self.validation_fraction
         self._require(
             "validation_fraction", is_amount(fraction) and fraction < 1, "between 0 and 1"

@@ -68,8 +68,8 @@ class RbfSvm(BinaryClassifier):
             return 1 / max(float(np.vdot(rows, rows)) / len(rows), 1.0)
         return float(self.gamma)
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
+    def check_parameters(self) -> None:
+        super().check_parameters()
         self._require(
             "gamma", self.gamma == "scale" or is_amount(self.gamma), 'above 0, or "scale"'
         )

@@ -12,7 +12,8 @@ import pandas as pd
 from glaucolab.evaluation.comparison import Difference, Estimate
 
 # These follow from a run or say where it was kept. They are not choices that set it apart.
-_NOT_CHOICES = ("tuned.", "tracking.", "data.path")
+_COPIES = ("optimizer.sampler.seed", "optimizer.sampler.trials")
+_NOT_CHOICES = ("tuned.", "tracking.", "data.path", *_COPIES)
 # The columns after the AUC, each shown if some run has it.
 _COLUMNS = {
     "mean_fold_auc": "fold AUC",
