@@ -54,11 +54,10 @@ class Lab(ExitStack):
         data = f"data.path={self.images}"
         return self.glaucolab("run", "--config-dir", OWN, data, *SMALL, *overrides)
 
-    def stalled_sweep(self, *overrides):
+    def stalled_sweep(self, *overrides, workers=1):
         (self.folder / "gate").touch()
-        (self.folder / "waiting").unlink(missing_ok=True)
         process = self.sweep(*overrides)
-        process.until((self.folder / "waiting").exists)
+        process.until(lambda: len(list(self.folder.glob("waiting-*"))) >= workers)
         return process
 
     def open_gate(self):

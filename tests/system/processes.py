@@ -111,9 +111,10 @@ class Process:
     def fails_clearly(self, cause, start_up=0):
         """Call it at the moment of the fault."""
         started = time.monotonic()
-        assert self.wait().status == 1, self.err
+        self.until(lambda: "Error:" in self.err)
         seconds = time.monotonic() - started
         assert seconds < ERROR_WITHIN + start_up + SLACK, f"{seconds:.0f} s:\n{self.err}"
+        assert self.wait().status == 1, self.err
         assert re.search(f"^Error: The store at .*({cause})", self.err, re.MULTILINE), self.err
         assert "Traceback" not in self.err
         return self

@@ -67,10 +67,11 @@ def test_a_job_that_raises_fails_alone(lab):
     assert lab.statuses(Kind.SWEEP) == {"FAILED": 1}
 
 
-@pytest.mark.parametrize("launcher", ["basic", "joblib"])
-def test_ctrl_c_ends_a_sweep_calmly_without_waiting_for_its_job(lab, launcher):
-    overrides = PUPPET, "classifier.model.patience=0", "seed=0,1", f"hydra/launcher={launcher}"
-    sweep = lab.stalled_sweep(*overrides)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_ctrl_c_ends_a_sweep_calmly_without_waiting_for_its_jobs(lab, workers):
+    launcher = ["hydra/launcher=joblib", f"hydra.launcher.n_jobs={workers}"] if workers > 1 else []
+    overrides = PUPPET, "classifier.model.patience=0", "seed=0,1", *launcher
+    sweep = lab.stalled_sweep(*overrides, workers=workers)
     family = sweep.family()
     sweep.send(signal.SIGINT).wait()  # The gate stays shut.
     assert sweep.status == 130
@@ -78,7 +79,7 @@ def test_ctrl_c_ends_a_sweep_calmly_without_waiting_for_its_job(lab, launcher):
     assert "Traceback" not in sweep.err
     assert lab.statuses(Kind.SWEEP) == {"KILLED": 1}
     assert "FINISHED" not in lab.statuses()
-    if launcher == "basic":
+    if workers == 1:  # joblib may kill a worker before it has closed its run.
         assert lab.statuses() == {"KILLED": 1}
     assert not outliving(family)
 

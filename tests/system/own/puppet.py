@@ -27,7 +27,7 @@ class Puppet(RidgeClassifier):
         if self.fails:
             raise RuntimeError("the puppet fell over")
         if self.patience is not None and next(_fits) >= self.patience:
-            (lab / "waiting").touch()
+            (lab / f"waiting-{os.getpid()}").touch()
             while (lab / "gate").exists():
                 time.sleep(0.05)
         with (lab / "fits").open("a") as tally:
