@@ -4,5 +4,4 @@ hydra:
   sweeper:
     params:
       descriptor: lbp,glcm,zones
-      classifier: logistic,svm
-      optimizer: grid
+      classifier: svm,committee

@@ -54,6 +54,7 @@ def test_an_error_is_one_line_on_standard_error_and_leaves_nothing(tmp_path):
         ("+descriptor.model.radios=2", 'Did you mean "radius"'),
         ("+classifier.space.c={low:1,high:2}", 'no classifier parameter "c"'),
         ("classifier.space.C.low=0", "classifier.space.C: .*above 0"),
+        ("classifier.model.C=1,abc", "C='abc'"),
         ("classifier.space.C.grid=5", "classifier.space.C: .*lists"),
         ("hydra.mode=RUN data.path=nowhere", "does not exist"),
         ("descriptor.model.method=unifrom", "uniform"),

@@ -1,6 +1,7 @@
 """What a run logs, and what a sweep does with its runs."""
 
 import json
+import re
 import shlex
 import shutil
 from importlib.resources import files
@@ -99,6 +100,12 @@ def test_the_second_papers_preset_runs_its_comparison_and_draws_its_figures(lab)
     assert plots - {"roc", "confusion", "calibration"} == {"wavelet", "convergence", "network"}
 
 
+def test_the_leaderboard_names_a_swept_seed_once(lab):
+    lab.run("optimizer=random", "optimizer.trials=2", "seed=1,2")
+    rows = [line for line in lab("compare").splitlines() if re.match(r"[0-9a-f]{8} ", line)]
+    assert [row.count("seed=") for row in rows] == [1, 1]
+
+
 def test_the_preprocessing_stages_are_drawn_on_request(lab):
     run = lab.run("tracking.stages_figure=true", "preprocess=log")
     assert lab.file(run, "plots/stages.png").is_file()
@@ -145,8 +152,9 @@ def test_a_change_on_disk_under_the_same_name_is_noticed(lab, tmp_path, change):
 
 
 def test_a_failed_job_is_marked_and_the_others_finish(lab):
-    with pytest.raises(UserError, match=r"1 of 2 runs failed(.|\n)*C=-1"):
-        lab.run("classifier.model.C=-1,1")
+    stock = "classifier.model._target_=sklearn.svm.SVC", "~classifier.model.balanced"
+    with pytest.raises(UserError, match=r"1 of 2 runs failed(.|\n)*'C' parameter"):
+        lab.run(*stock, "classifier.model.C=-1,1")
     failed, finished = lab.runs()
     assert (failed.info.status, failed.data.metrics) == ("FAILED", {})
     assert (finished.info.status, lab.runs("sweep")[0].info.status) == ("FINISHED", "FAILED")

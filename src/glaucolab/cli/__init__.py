@@ -54,7 +54,8 @@ def main() -> None:
     except Exception as error:
         say_error(error)
         _exit_now(1)
-    gc.freeze()  # Spares the last collection, a second's work, as the interpreter exits.
+    finally:
+        gc.freeze()  # Spares the last collection, a second's work, as the interpreter exits.
 
 
 def _exit_now(status: int) -> NoReturn:

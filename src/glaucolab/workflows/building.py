@@ -44,6 +44,8 @@ def build_search(settings: Settings, describer: Describer) -> Search:
         classifier.set_params(
             blocks=[n for part in parts_of(describer) for n in _block_widths(part)]
         )
+    if hasattr(classifier, "check_parameters"):
+        classifier.check_parameters()
 
     optimizer = settings.optimizer
     require_known("optimizer.metric", optimizer.metric, METRICS)
