@@ -13,6 +13,7 @@ from glaucolab.descriptors.zones_layout import DISC, SURROUND, directions, zone_
 from glaucolab.descriptors.zones_measures import FORMS, STRENGTHS, edges_and_lines
 from glaucolab.imaging.frame import Disc, Frame
 from glaucolab.imaging.framing import Framing
+from glaucolab.imaging.sighting import sight
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -74,9 +75,11 @@ def test_shape_tells_eyes_apart_more_than_cameras():
     assert np.linalg.norm(tinted_shape - shape) < 0.3 * np.linalg.norm(other_shape - shape)
 
 
-def test_only_a_whole_unmasked_photograph_has_a_surround(whole):
+def test_only_a_whole_wide_unmasked_photograph_has_a_surround(whole):
     photograph = demo_eye(0, glaucoma=True, size=512, whole=True)
+    narrow_field = replace(sight(photograph), disc=Disc(256, 256, 80))
     without = [
+        Framing().frame(photograph, sighting=narrow_field),
         Framing().frame(demo_eye(0, glaucoma=True)),
         Framing(disc_mask=True).frame(photograph),
         Framing(centre_on_disc=False).frame(photograph),

@@ -79,7 +79,7 @@ class Framing(BaseEstimator):
         surround = None
         if mask is not None:
             mask = _covered(window(_as_image(mask), *place, border=cv2.BORDER_CONSTANT))
-        elif is_whole:
+        elif is_whole and 2 * SURROUND_SPAN * disc.radius <= min(rgb.shape[:2]):
             surround = window(rgb, disc.x, disc.y, SURROUND_SPAN * disc.radius, SURROUND_SIZE)
         middle = (self.size - 1) / 2
         centred = Disc(middle, middle, self.size / 2 / self.span)
