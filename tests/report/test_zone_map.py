@@ -22,8 +22,8 @@ def darkest_place(zone):
 
 def test_each_zone_is_drawn_where_it_lies_in_a_left_eye():
     superior, inferior = darkest_place("superior rim"), darkest_place("inferior rim")
-    far = darkest_place("superotemporal far retina")
     assert superior[0] < inferior[0] - 100
     assert superior[1] == pytest.approx(inferior[1], abs=3)
-    assert far[0] < superior[0]
-    assert far[1] > superior[1] + 100
+    assert darkest_place("nasal rim")[1] < superior[1] < darkest_place("temporal rim")[1]
+    upper, lower = (darkest_place(f"{side}otemporal far retina") for side in ("super", "infer"))
+    assert upper[0] < lower[0] - 200

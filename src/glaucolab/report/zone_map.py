@@ -43,7 +43,8 @@ def _draw_eye(axes: Axes, shares: pd.Series) -> None:
         reach = _draw_rings(axes, SURROUND, shares, radius + 0.2)
     for sector, degrees in DISC.sectors.items():
         x, y = ((reach if sector == "temporal" else radius) + 0.5) * _direction(degrees)
-        axes.text(x, y, sector, ha="center", va="center", rotation=90 * (degrees % 180 == 0))
+        turn = 90 * (degrees % 180 == 0)
+        axes.text(x, y, sector, ha="center", va="center", size=8, rotation=turn)
     axes.set(xlim=(-radius - 1, reach + 1), ylim=(-reach - 1, reach + 1), aspect="equal")
     axes.set_axis_off()
 
