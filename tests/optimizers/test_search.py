@@ -18,8 +18,6 @@ SPLITS = list(StratifiedKFold(3).split(COLUMNS, LABELS))
 GRID = partial(optuna.samplers.BruteForceSampler, seed=0)
 DRAWS = partial(optuna.samplers.RandomSampler, seed=0)
 
-pytestmark = pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
-
 
 def one_column(params):
     return COLUMNS[:, [params.get("column", 0)]]
