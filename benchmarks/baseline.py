@@ -14,10 +14,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from PIL import Image
 from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from sklearn import metrics
 from sklearn.base import clone
@@ -53,8 +53,10 @@ def label_of(name: Path) -> int:
 
 def describe(path: Path) -> dict[tuple[str, str], np.ndarray]:
     """One image's features, by descriptor and channel."""
-    with Image.open(path) as image:
-        rgb = np.array(image.convert("RGB").resize(SIZE, Image.Resampling.BOX))
+    rgb = cv2.imread(str(path), cv2.IMREAD_COLOR_RGB)
+    # The same pixels as glaucolab sees: the way of resizing moves texture features' accuracy.
+    shrinks = max(rgb.shape[:2]) > SIZE[0]
+    rgb = cv2.resize(rgb, SIZE, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
     features = {}
     for channel, index in CHANNELS.items():
         plane = np.ascontiguousarray(rgb[..., index])

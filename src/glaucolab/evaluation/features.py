@@ -84,7 +84,7 @@ class Features:
             frames = parallel_map(partial(frame_of, describer.framing), samples, "Framing")
             self.frames = [describer.view(frame) for frame in frames]
         else:
-            self.as_configured = describe(describer, samples)
+            self.as_configured = _describe_or_reuse(describer, samples)
         memory = LRUCache[str, np.ndarray](CANDIDATE_MEMORY, getsizeof=sys.getsizeof)
         remembered = cached(memory, key=digest, condition=threading.Condition())
         self._candidate = remembered(self._describe_candidate)
@@ -103,6 +103,20 @@ class Features:
             for batch in batches(self.frames[kept:])
         ]
         return np.vstack([descriptor.transform(self.frames[:kept]), *rest])
+
+
+def forget_images() -> None:
+    frame_of.cache_clear()
+    _describe_or_reuse.cache_clear()
+
+
+@cached(
+    LRUCache(1),
+    key=lambda describer, samples: (_shelf(describer).folder, *map(_key, samples)),
+)
+def _describe_or_reuse(describer: Describer, samples: Sequence[Sample]) -> np.ndarray:
+    """A sweep's next run often differs only in its classifier."""
+    return describe(describer, samples)
 
 
 def _key(sample: Sample) -> str:

@@ -17,6 +17,7 @@ from glaucolab.data.groups import find_groups, overlapping
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource, listed
 from glaucolab.errors import UserError
+from glaucolab.evaluation.features import forget_images
 from glaucolab.evaluation.folds import Plan, plan_folds
 from glaucolab.evaluation.outside import report_overlap
 from glaucolab.evaluation.protocol import Protocol
@@ -75,6 +76,7 @@ def forget_studies() -> None:
     """Files may have changed since the last sweep in this process."""
     for remembered in (open_study, _load, _group):
         remembered.cache_clear()
+    forget_images()
 
 
 def check_subgroups(dataset: Dataset) -> None:
