@@ -99,7 +99,3 @@ class Table:
 class Leaderboard:
     tables: Sequence[Table]
     notes: Sequence[str]  # which runs were left out, and why
-
-    @property
-    def best_run_id(self) -> str:
-        return self.tables[0].entries[0].run_id

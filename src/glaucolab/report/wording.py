@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from glaucolab.data.words import counted
 from glaucolab.evaluation.metrics import kappa_band
 from glaucolab.report.leaderboard import Entry, Table
 
@@ -75,4 +76,4 @@ def with_interval(metrics: Mapping[str, float], name: str) -> str:
 
 
 def runs(count: int) -> str:
-    return "1 run" if count == 1 else f"{count:,} runs"
+    return counted(count, "run")
