@@ -52,3 +52,11 @@ def test_source_digest_follows_content_not_place(tmp_path):
         (tmp_path / f"{name}.py").write_text(text)
     a, b, c = (source_digest(tmp_path / f"{name}.py") for name in "abc")
     assert a == b != c
+
+
+def test_source_digest_follows_a_network_too(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "code.py").write_text("x = 1")
+        (tmp_path / name / "network.onnx").write_text(name)
+    assert source_digest(tmp_path / "a") != source_digest(tmp_path / "b")

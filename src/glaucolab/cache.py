@@ -30,8 +30,12 @@ def source_of(file: Path) -> bytes:
 
 @cache
 def source_digest(*paths: Path) -> str:
-    """A hash of the Python source in these files and folders."""
-    files = [file for path in paths for file in sorted(path.rglob("*.py")) or [path]]
+    """A hash of the Python source, and of the networks, in these files and folders."""
+    files = [
+        file
+        for path in paths
+        for file in sorted([*path.rglob("*.py"), *path.rglob("*.onnx")]) or [path]
+    ]
     return digest([hashlib.sha256(source_of(file)).hexdigest() for file in files])
 
 

@@ -1,4 +1,6 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import cv2
 import numpy as np
@@ -10,6 +12,7 @@ from skimage import data
 from glaucolab.data.demo import demo_eye
 from glaucolab.imaging.frame import Disc
 from glaucolab.imaging.sighting import sight
+from glaucolab.parallel import one_thread_each
 
 # scikit-image's public-domain photograph at half size, and its disc (model-labelled).
 RETINA = cv2.resize(data.retina(), (705, 705), interpolation=cv2.INTER_AREA)
@@ -33,6 +36,16 @@ def with_glare(rgb):
     return np.clip(rgb + glare[..., None], 0, 255).astype(np.uint8)
 
 
+def with_atrophy(rgb):
+    """A pale patch, over two discs wide, that spares the disc and keeps the vessels."""
+    y, x = np.ogrid[:705, :705]
+    patch = (np.hypot(x - DISC.x - 55, y - DISC.y - 10) < 120) & (
+        np.hypot(x - DISC.x, y - DISC.y) > DISC.radius
+    )
+    gains = 1 + cv2.GaussianBlur(patch.astype(float), (0, 0), 3)[..., None] * [0.2, 1.1, 1.3]
+    return np.clip(rgb * gains, 0, 255).astype(np.uint8)
+
+
 def with_label(rgb):
     return cv2.putText(rgb.copy(), "OD 45", (4, 30), 0, 1, (255, 255, 255), 2)
 
@@ -43,6 +56,7 @@ WHOLE = {
     "side bars": (np.pad(RETINA, ((0, 0), (200, 200), (0, 0))), moved(200, 0)),
     "top and bottom cut": (RETINA[80:-80], moved(0, -80)),
     "glare": (with_glare(RETINA), DISC),
+    "atrophy": (with_atrophy(RETINA), DISC),
     "label": (with_label(RETINA), DISC),
     "dark": (RETINA // 4, DISC),
     "white surround": (np.where(RETINA[..., :1] < 90, np.uint8(255), RETINA), DISC),
@@ -64,6 +78,18 @@ def test_a_crop_gives_the_same_disc(reach):
 def test_a_padded_crop_is_no_whole_photograph():
     padded = np.pad(RETINA[241:401, 28:188], ((0, 0), (60, 60), (0, 0)))
     assert_finds(padded, moved(60 - 28, -241), is_whole=False)
+
+
+def test_a_mirror_image_has_the_mirrored_disc():
+    disc, mirrored = sight(RETINA).disc, sight(RETINA[:, ::-1].copy()).disc
+    assert (704 - mirrored.x, mirrored.y, mirrored.radius) == pytest.approx(astuple(disc), abs=0.3)
+
+
+def test_threads_change_no_bit():
+    photographs = [np.ascontiguousarray(rgb) for rgb, _ in WHOLE.values()]
+    with one_thread_each(), ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(sight, photographs))
+    assert together == [sight(rgb) for rgb in photographs]
 
 
 @pytest.mark.parametrize("channels", [[1, 1, 1], [2, 1, 0], [1, 0, 2]])

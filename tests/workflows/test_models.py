@@ -99,6 +99,12 @@ def test_a_model_runs_its_own_code_when_the_installed_code_differs(lab, exported
     assert not list(exported.rglob("__pycache__"))
 
 
+def test_a_model_finds_the_disc_with_its_own_network(lab, exported):
+    (exported / "data/glaucolab/code/glaucolab/imaging/disc_finder.onnx").write_text("another")
+    with pytest.raises(UserError, match="own code failed"):
+        lab("predict", lab.eyes / "normal", "--model", exported)
+
+
 def test_a_file_name_that_is_not_utf8_gets_its_row(lab, exported, tmp_path):
     (tmp_path / "new").mkdir()
     shutil.copy(next(lab.eyes.rglob("*.jpg")), tmp_path / "new" / os.fsdecode(b"m\xfcller.jpg"))

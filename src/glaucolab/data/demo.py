@@ -24,10 +24,7 @@ def demo_eye(seed: int, glaucoma: bool, size: int = 256, whole: bool = False) ->
     Its severity overlaps between the classes, so that no method is perfect.
     """
     rng = np.random.default_rng(seed)
-    severity = np.clip(rng.normal(0.7 if glaucoma else 0.3, 0.13), 0, 1)
-    side = rng.choice([-1, 1])  # where the macula lies
-    radius = size * (rng.uniform(0.075, 0.09) if whole else rng.uniform(0.25, 0.3))
-    centre = size * (0.5 + rng.uniform(-0.04, 0.04, 2) - [0.2 * side * whole, 0])
+    severity, side, radius, centre = anatomy(rng, glaucoma, size, whole)
     pixels = np.arange(size, dtype=np.float32)
     x, y = np.meshgrid(*((pixels - float(middle)) / radius for middle in centre), sparse=True)
 
@@ -54,6 +51,17 @@ def demo_eye(seed: int, glaucoma: bool, size: int = 256, whole: bool = False) ->
     if whole:
         light *= np.clip((0.96 - from_middle) * size / 2, 0, 1)
     return np.clip(rgb * light[..., None], 0, 255).astype(np.uint8)
+
+
+def anatomy(
+    rng: np.random.Generator, glaucoma: bool, size: int, whole: bool
+) -> tuple[float, int, float, np.ndarray]:
+    """An eye's first draws: its severity, the macula's side, and the disc's radius and centre."""
+    severity = np.clip(rng.normal(0.7 if glaucoma else 0.3, 0.13), 0, 1)
+    side = rng.choice([-1, 1])
+    radius = size * (rng.uniform(0.075, 0.09) if whole else rng.uniform(0.25, 0.3))
+    centre = size * (0.5 + rng.uniform(-0.04, 0.04, 2) - [0.2 * side * whole, 0])
+    return severity, side, radius, centre
 
 
 def write_demo(

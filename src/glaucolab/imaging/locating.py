@@ -1,111 +1,81 @@
-"""Roughly where the optic disc is: a bright spot on which the vessels converge."""
+"""Where the optic disc is, by the votes of a small network. The folder `training` makes it."""
 
-from dataclasses import dataclass
-from functools import cache
+import threading
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-RADIUS = 14  # of the disc that is looked for, in pixels of the image given to `locate`
-STRIDE = 3  # pixels to a cell of the maps
-CONTENDS = 2.5  # the shortfall up to which a spot deserves a closer look
-_REACH = 4  # the unit of the filters, in cells: a small disc's radius
+from glaucolab.cache import source_of
+from glaucolab.imaging.frame import Disc
+from glaucolab.imaging.resampling import window
+
+NETWORK = Path(__file__).with_name("disc_finder.onnx")
+SIZE = 112  # pixels across a view
+CLOSE_SPAN = 2.2  # disc radii to each side, in a close view
+
+# Each square cell of a view votes. These are their centres (x, y), and the units of their votes.
+CELLS = np.mgrid[3.5:SIZE:8, 3.5:SIZE:8][::-1].reshape(2, -1).T.astype(np.float32)
+OFFSET_UNIT, RADIUS_UNIT = 16, 20  # pixels
+
+_this_thread = threading.local()  # OpenCV's networks keep their input, so threads cannot share one.
 
 
-@dataclass(frozen=True)
-class Spot:
-    """A likely place for the disc."""
+def locate(rgb: np.ndarray, small: np.ndarray, field: np.ndarray) -> tuple[Disc, float]:
+    """The disc and its probability, given an image, its thumbnail, and the thumbnail's field.
 
-    x: float
-    y: float
-    vessels: float  # the vessels' evidence: about 0 on plain retina, and 2 on a disc
-    shortfall: float  # how far all its evidence is below the likeliest spot's
-
-
-def locate(rgb: np.ndarray, field: np.ndarray) -> list[Spot]:
-    """The likeliest spots, best first, in the field (uint8, 0 or 1) of a small image.
-
-    The cues' weights were tuned on model-labelled centres in HYGD.
+    A view of the whole field says where to look. Two close views then centre on the disc.
     """
-    inner = cv2.erode(field, np.ones((7, 7), np.uint8), borderValue=0)
-    cover = _cells(inner.astype(np.float32))
-    red = np.log(rgb[..., 0] + np.float32(12))
-    green = cv2.GaussianBlur(np.log(rgb[..., 1] + np.float32(12)), (0, 0), 0.7)
-    vessel_free = cv2.morphologyEx(green, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
-
-    vessels = _vessel_evidence(green, vessel_free, inner, cover)
-    brightness = _brightness_evidence(_cells((vessel_free + red) / 2 * inner), cover)
-    evidence = np.where(cover > 0.5, vessels + brightness + _prior(cover), -100)
-    is_peak = evidence == cv2.dilate(evidence, np.ones((_REACH + 1, _REACH + 1), np.uint8))
-    shortfall = evidence.max() - evidence
-    peaks = np.argwhere(is_peak & (shortfall < CONTENDS))
-    return [
-        Spot(STRIDE * x + 1, STRIDE * y + 1, vessels.item(y, x), shortfall.item(y, x))
-        for y, x in peaks[shortfall[*peaks.T].argsort(kind="stable")[:3]].tolist()
-    ]
+    left, top, width, height = cv2.boundingRect(field)
+    everything = Disc(left + (width - 1) / 2, top + (height - 1) / 2, max(width, height) / 2)
+    disc, _ = _look(small, field, everything, span=1)
+    disc = disc.resized(small.shape, rgb.shape)
+    for _ in range(2):
+        disc, probability = _look(rgb, field, disc, CLOSE_SPAN)
+    return disc, probability
 
 
-def _vessel_evidence(
-    green: np.ndarray, vessel_free: np.ndarray, inner: np.ndarray, cover: np.ndarray
-) -> np.ndarray:
-    """At the disc, vessels are dense, their trunks stand upright, and the rest point at it."""
-    depth = vessel_free - green
-    depth = (np.sqrt(1 + depth / (cv2.mean(depth, inner)[0] + 1e-3)) - 1) * inner
-    # The Hessian gives each line's direction as a doubled angle, so that directions can be added.
-    upright = cv2.Sobel(green, -1, 2, 0) - cv2.Sobel(green, -1, 0, 2)
-    oblique = 2 * cv2.Sobel(green, -1, 1, 1)
-    share = depth / (cv2.magnitude(upright, oblique) + 1e-3)
-    depth, upright, oblique = _cells(depth), _cells(upright * share), _cells(oblique * share)
-
-    zero = cv2.BORDER_CONSTANT
-    density = _local_mean(depth, cover, 0.7) - _local_mean(depth, cover, 2.5)
-    trunks = cv2.GaussianBlur(upright, (0, 0), 0.6 * _REACH, sigmaY=1.5 * _REACH, borderType=zero)
-    convergence = sum(
-        cv2.filter2D(lines, -1, spokes, borderType=zero)
-        for lines, spokes in zip((upright, oblique), _spokes(), strict=True)
-    )
-    return 1.5 * density + 4.5 * trunks + 14 * convergence
+def standardised(view: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """The network's input: each colour's spread within the field is 1, and the outside is 0."""
+    mean, deviation = np.array(cv2.meanStdDev(view, mask=field), np.float32)[..., None]
+    return np.clip((view.transpose(2, 0, 1) - mean) / (deviation + 2), -4, 4) * field
 
 
-def _brightness_evidence(light: np.ndarray, cover: np.ndarray) -> np.ndarray:
-    """The disc is brighter than its surroundings on every side; glare is only on some."""
-    centre = _local_mean(light, cover, 0.45)
-    padded = np.pad(np.where(cover > 0.5, centre, -np.inf), 2 * _REACH, constant_values=-np.inf)
-    turns = np.arange(8) * np.pi / 4
-    offsets = np.rint(2 * _REACH * (1 + np.c_[np.sin(turns), np.cos(turns)])).astype(int)
-    height, width = centre.shape
-    brightest = np.max([padded[y : y + height, x : x + width] for y, x in offsets], axis=0)
-    around = _local_mean(light, cover, 1.5)
-    over_brightest = centre - np.where(np.isfinite(brightest), brightest, around)
-    # Saturation keeps a dazzling spot from outvoting the vessels.
-    return 1.2 * np.tanh(over_brightest / 0.2) + 1.8 * np.tanh((centre - around) / 0.2)
+def _look(rgb: np.ndarray, field: np.ndarray, about: Disc, span: float) -> tuple[Disc, float]:
+    """The disc in the view that reaches `span` radii about a circle."""
+    view = _view(rgb, about, span)
+    lit = _view(255 * field, about.resized(rgb.shape, field.shape), span) > 200
+    x, y, radius, probability = _count(_votes(standardised(view, lit.astype(np.uint8))))
+    step = 2 * span * about.radius / SIZE
+    height, width = rgb.shape[:2]
+    x = min(max(about.x + step * x, 0), width - 1)
+    y = min(max(about.y + step * y, 0), height - 1)
+    return Disc(x, y, min(step * radius, max(height, width))), probability
 
 
-def _prior(cover: np.ndarray) -> np.ndarray:
-    """Photographers keep the disc off the rim, and near the horizontal midline."""
-    rows = np.arange(len(cover), dtype=np.float32)[:, None] / len(cover)
-    midline = (rows * cover).sum() / (cover.sum() + 1e-6)
-    inland = cv2.GaussianBlur(cover, (0, 0), _REACH, borderType=cv2.BORDER_CONSTANT)
-    return 1.5 * inland - 18 * (rows - midline) ** 2
+def _view(image: np.ndarray, about: Disc, span: float) -> np.ndarray:
+    return window(image, about.x, about.y, span * about.radius, SIZE, cv2.BORDER_CONSTANT)
 
 
-def _cells(plane: np.ndarray) -> np.ndarray:
-    height, width = (max(1, side // STRIDE) for side in plane.shape)
-    whole_cells = plane[: height * STRIDE, : width * STRIDE]
-    return cv2.resize(whole_cells, (width, height), interpolation=cv2.INTER_AREA)
+def _votes(view: np.ndarray) -> np.ndarray:
+    """Each cell's probability, centre (x, y) from the view's middle, and radius: (4, cells).
+
+    The mirror image votes too, so that left and right eyes are treated alike.
+    """
+    if not hasattr(_this_thread, "network"):
+        _this_thread.network = cv2.dnn.readNetFromONNX(np.frombuffer(source_of(NETWORK), np.uint8))
+    _this_thread.network.setInput(np.array([view, view[..., ::-1]]))
+    outputs = _this_thread.network.forward().reshape(2, 4, -1).astype(float)
+    log_odds, across, down, log_radius = outputs.swapaxes(0, 1)
+    odds = np.exp(log_odds)  # against there being no disc
+    probability = odds / (odds.sum(axis=1, keepdims=True) + 1) / 2
+    x, y = CELLS.T[:, None] - (SIZE - 1) / 2 + OFFSET_UNIT * np.array([across, down])
+    return np.reshape([probability, x * [[1], [-1]], y, RADIUS_UNIT * np.exp(log_radius)], (4, -1))
 
 
-def _local_mean(plane: np.ndarray, cover: np.ndarray, width: float) -> np.ndarray:
-    """A Gaussian mean over the field alone; `plane` is already weighted by `cover`."""
-    total, weight = (cv2.GaussianBlur(each, (0, 0), width * _REACH) for each in (plane, cover))
-    return total / (weight + 1e-6)
-
-
-@cache
-def _spokes() -> tuple[np.ndarray, np.ndarray]:
-    """The doubled angle of a line that points at the middle, weighted by its distance."""
-    y, x = np.mgrid[-5 * _REACH : 5 * _REACH + 1, -5 * _REACH : 5 * _REACH + 1] / _REACH
-    distance, angle = np.hypot(x, y), 2 * np.arctan2(y, x)
-    weight = np.exp(-((distance / 3) ** 2)) * (1 - np.exp(-((distance / 0.7) ** 2)))
-    weight /= -weight.sum()
-    return (weight * np.cos(angle)).astype(np.float32), (weight * np.sin(angle)).astype(np.float32)
+def _count(votes: np.ndarray) -> list[float]:
+    """The mean (x, y, radius) of the votes that agree with the strongest, and their probability."""
+    probability, x, y, radius = votes
+    best = probability.argmax()
+    agreeing = probability * (np.hypot(x - x[best], y - y[best]) < radius[best])
+    return [*np.average(votes[1:], axis=1, weights=agreeing).tolist(), float(agreeing.sum())]

@@ -20,6 +20,7 @@ CARRIED = (
     "*.py",
     "data/*.py",
     "imaging/*.py",
+    "imaging/*.onnx",
     "descriptors/*.py",
     "classifiers/*.py",
     "model/*.py",

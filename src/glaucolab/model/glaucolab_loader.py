@@ -81,7 +81,8 @@ def _is_what_import_finds(entry: Path) -> bool:
     if spec is None:
         return False
     found = Path([*(spec.submodule_search_locations or []), str(spec.origin)][0])
-    pairs = [(file, found / file.relative_to(entry)) for file in entry.rglob("*.py")]
+    files = [*entry.rglob("*.py"), *entry.rglob("*.onnx")]
+    pairs = [(file, found / file.relative_to(entry)) for file in files]
     return all(
         theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)
         for ours, theirs in pairs or [(entry, found)]
