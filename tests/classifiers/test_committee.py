@@ -29,6 +29,23 @@ def test_columns_that_were_constant_in_training_are_ignored(make_rows):
     np.testing.assert_allclose(scores, Committee().fit(X, y).decision_function(X), atol=1e-6)
 
 
+def test_a_member_neither_learns_from_nor_votes_on_rows_that_lack_its_block(make_rows):
+    X, y = make_rows()
+    has = np.arange(len(y)) % 3 > 0
+    X[~has, 3:] = 0
+    disc = Committee().fit(X[:, :3], y).decision_function(X[:, :3])
+    retina = Committee().fit(X[has, 3:], y[has]).decision_function(X[:, 3:])
+    scores = Committee(blocks=[3, 5], optional=[False, True]).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(scores, np.where(has, (disc + retina) / 2, disc), atol=1e-6)
+
+
+def test_a_block_that_few_rows_have_gets_no_member(make_rows):
+    X, y = make_rows()
+    X[8:, 3:] = 0
+    scores = Committee(blocks=[3, 5], optional=[False, True]).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(scores, Committee().fit(X[:, :3], y).decision_function(X[:, :3]))
+
+
 def test_a_shortcut_in_one_block_does_less_harm_when_it_fails():
     def clinic(seed, shortcut):
         rng, y = np.random.default_rng(seed), np.arange(300) % 2

@@ -10,13 +10,16 @@ import pytest
 
 from glaucolab.data.demo import demo_eye
 from glaucolab.descriptors import Dinov2, dinov2_weights
-from glaucolab.descriptors.dinov2 import POOLS, _views
+from glaucolab.descriptors.dinov2_views import VIEWS, pooling
+from glaucolab.descriptors.laterality import as_left_eye
 from glaucolab.errors import UserError
 from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.framing import Framing
 
 needs_extra = pytest.mark.skipif(not find_spec("transformers"), reason="needs the extra dinov2")
 
 EYES = [demo_eye(seed, glaucoma=True, size=96) for seed in range(4)]
+WHOLE = Framing().frame(demo_eye(0, glaucoma=True, size=400, whole=True))
 WIDTH = 16
 
 
@@ -49,16 +52,41 @@ def test_the_package_imports_without_torch():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_the_class_token_is_that_of_the_whole_network(tiny):
+def named(descriptor, features, words):
+    return features[..., [words in name for name in descriptor.get_feature_names_out()]]
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
+def test_the_class_token_is_that_of_the_whole_network(tiny, view):
     import torch
 
-    views = torch.from_numpy(_views(Frame(EYES[0]), 56))
-    expected = save_tiny_network(tiny.weights)(views).pooler_output.detach()
-    features = tiny.transform(EYES[:1]).reshape(2, 2, len(POOLS), WIDTH)
-    names = tiny.get_feature_names_out().reshape(features.shape)
-    np.testing.assert_allclose(features[:, -1, 0], expected, atol=0.02)
-    assert names[1, -1, 0, 5] == "class token, standardised view, layer 3, unit 5"
-    assert tiny.block_widths() == [len(POOLS) * WIDTH] * 4
+    eye = as_left_eye(WHOLE)
+    pictures = torch.from_numpy(view.pictures(eye.surround if view.of_retina else eye.rgb, 56))
+    expected = save_tiny_network(tiny.weights)(pictures).pooler_output.detach().mean(0)
+    token = named(tiny, tiny.describe(WHOLE), f"class token, {view.name}, layer 3")
+    np.testing.assert_allclose(token, expected, atol=0.02)
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
+def test_a_zone_pools_the_patches_that_show_its_side(view):
+    y, x = np.indices((168, 168), np.float32) / 83.5 - 1
+    leaning = view.arrange(x / np.hypot(x, y), 168)
+    patches = leaning.reshape(len(leaning) // 14, 14, -1, 14).mean(axis=(1, 3)).ravel()
+    sides = {"whole": 0, "superior": 0, "temporal": 0.85, "nasal": -0.85, "arcuate": 0.6}
+    expected = [sides[pool.split()[0]] for pool in view.pools[1:]]
+    np.testing.assert_allclose(pooling(view, 168, 14)[1:, 1:] @ patches, expected, atol=0.12)
+
+
+def test_a_crop_lacks_just_the_optional_blocks(tiny):
+    features = tiny.transform([WHOLE, EYES[0]])
+    blocks = np.split(features, np.cumsum(tiny.block_widths())[:-1], axis=1)
+    assert all(block[0].any() for block in blocks)
+    assert [not block[1].any() for block in blocks] == tiny.optional_blocks()
+    assert not named(tiny, features[1], "retina").any()
+
+
+def test_an_eye_upside_down_is_the_same_eye(tiny):
+    np.testing.assert_allclose(*tiny.transform([EYES[0], EYES[0][::-1]]), atol=1e-4)
 
 
 def test_threads_and_neighbours_change_no_bit(tiny):
@@ -68,7 +96,8 @@ def test_threads_and_neighbours_change_no_bit(tiny):
 
 
 def test_a_batch_as_a_gpu_gets_it_agrees(tiny):
-    np.testing.assert_allclose(tiny._embed([*map(Frame, EYES)]), tiny.transform(EYES), atol=1e-4)
+    frames = [*map(Frame, EYES), WHOLE]
+    np.testing.assert_allclose(tiny._embed(frames), tiny.transform(frames), atol=1e-4)
 
 
 def test_mirroring_and_what_is_masked_have_no_influence(tiny):
@@ -79,9 +108,9 @@ def test_mirroring_and_what_is_masked_have_no_influence(tiny):
 
 
 def test_only_the_natural_view_sees_the_exposure(tiny):
-    bright, dim = tiny.transform([EYES[0], EYES[0] // 2]).reshape(2, 2, -1)
-    natural, standardised = abs(bright - dim).mean(axis=1)
-    assert standardised < 0.2 * natural
+    bright, dim = tiny.transform([EYES[0], EYES[0] // 2])
+    natural, *others = (named(tiny, abs(bright - dim), view.name).mean() for view in VIEWS[:3])
+    assert max(others) < 0.2 * natural
 
 
 def test_pinned_weights_that_change_are_refused(tiny):
@@ -155,5 +184,5 @@ def test_the_published_weights_run_quietly_and_know_an_eye_again(capfd):
     eye, shifted, other = pinned.transform([EYES[0], np.roll(EYES[0], 1, axis=0), EYES[1]])
     assert capfd.readouterr() == ("", "")
     assert len(pinned.revision) == 40
-    assert len(eye) == sum(pinned.block_widths()) == 23_040
+    assert len(eye) == sum(pinned.block_widths()) == 34_560
     assert np.linalg.norm(eye - shifted) < 0.5 * np.linalg.norm(eye - other)

@@ -11,6 +11,7 @@ from glaucolab.classifiers.scaling import moments, standardise
 from glaucolab.errors import UserError
 
 MOST_ROWS = 10_000  # A kernel matrix is held whole, and factorised.
+FEWEST_OF_A_CLASS = 10  # for a member whose block only some images have
 
 
 class Committee(BinaryClassifier):
@@ -20,6 +21,9 @@ class Committee(BinaryClassifier):
     the kernel exp(-gamma m) + 1, where m is the mean squared difference of its standardised
     features, and fits labels of -1 and 1 by least squares with the penalty `ridge`. Columns that
     never vary in training are ignored, and a block of only such columns gets no member.
+
+    `optional` says for each block whether a row of zeros means "not measured", as the retina is
+    in a crop. Such a block's member neither learns from that row nor votes on it.
     """
 
     _amounts = ("ridge", "gamma")
@@ -30,11 +34,13 @@ class Committee(BinaryClassifier):
         gamma: float = 0.35,
         blocks: Sequence[int] | None = None,
         balanced: bool = True,
+        optional: Sequence[bool] | None = None,
     ) -> None:
         self.ridge = ridge
         self.gamma = gamma
         self.blocks = blocks
         self.balanced = balanced
+        self.optional = optional
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         if len(X) > MOST_ROWS:
@@ -43,30 +49,42 @@ class Committee(BinaryClassifier):
                 f"{MOST_ROWS:,}. Use classifier=logistic."
             )
         self.members_ = []
-        for columns in self._varying_blocks(X):
+        for columns, is_optional in self._varying_blocks(X):
             block = X.take(columns, axis=1)
+            labels = y
+            if is_optional and not (measured := block.any(axis=1)).all():
+                block, labels = block[measured], y[measured]
+                if min(labels.sum(), (1 - labels).sum()) < FEWEST_OF_A_CLASS:
+                    continue
             scaling = moments(block)
             rows = standardise(block, *scaling)
             gram = self._kernel(rows, rows)
-            gram[np.diag_indices_from(gram)] += self.ridge / self._row_weights(y)
-            coefficients = cho_solve((np.linalg.cholesky(gram).T, False), 2 * y - 1)
-            self.members_.append((columns, scaling, rows.astype(np.float32), coefficients))
+            gram[np.diag_indices_from(gram)] += self.ridge / self._row_weights(labels)
+            coefficients = cho_solve((np.linalg.cholesky(gram).T, False), 2 * labels - 1)
+            self.members_.append(
+                (columns, is_optional, scaling, rows.astype(np.float32), coefficients)
+            )
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        total = np.zeros(len(X))
-        for columns, scaling, training_rows, coefficients in self.members_:
-            rows = standardise(X.take(columns, axis=1), *scaling)
-            total += self._kernel(rows, training_rows.astype(float)) @ coefficients
-        return total / max(len(self.members_), 1)
+        total, voters = np.zeros((2, len(X)))
+        for columns, is_optional, scaling, training_rows, coefficients in self.members_:
+            block = X.take(columns, axis=1)
+            if (measured := block.any(axis=1) | (not is_optional)).any():
+                rows = standardise(block[measured], *scaling)
+                total[measured] += self._kernel(rows, training_rows.astype(float)) @ coefficients
+                voters += measured
+        return total / np.maximum(voters, 1)
 
     def _kernel(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         return gaussian(squared_distances(rows, others), self.gamma / rows.shape[1]) + 1
 
-    def _varying_blocks(self, X: np.ndarray) -> list[np.ndarray]:
+    def _varying_blocks(self, X: np.ndarray) -> list[tuple[np.ndarray, bool]]:
         width = X.shape[1]
         widths = [width] if self.blocks is None else self.blocks
         fit = all(map(is_count, widths)) and sum(widths) == width
         self._require("blocks", fit, f"a list of widths that add up to the {width} features")
+        optional = [False] * len(widths) if self.optional is None else self.optional
+        self._require("optional", len(optional) == len(widths), "a true or false for each block")
         varying = np.flatnonzero(np.ptp(X, axis=0))
-        blocks = np.split(varying, np.searchsorted(varying, np.cumsum(widths)))
-        return [columns for columns in blocks if len(columns)]
+        blocks = np.split(varying, np.searchsorted(varying, np.cumsum(widths)[:-1]))
+        return [block for block in zip(blocks, map(bool, optional), strict=True) if len(block[0])]

@@ -89,8 +89,22 @@ def _load_network(weights: str, revision: str | None, checksum: str | None) -> A
             f"The weights in {folder} do not load as DINOv2: {reason}. "
             "Fetch them again, or name others, such as facebook/dinov2-small."
         ) from error
-    torch.backends.cudnn.allow_tf32 = False  # Its shorter floats would change the answers on a GPU.
-    return network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    if torch.cuda.is_available():
+        torch.backends.cudnn.allow_tf32 = False  # Its shorter floats would change the answers.
+        return network.to("cuda").eval()
+    if torch.backends.mkldnn.is_available():
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.Linear):
+                _run_on_onednn(layer)
+    return network.eval()
+
+
+def _run_on_onednn(layer: Any) -> None:
+    """PyTorch's default for these products, MKL, leaves much of an AMD processor unused."""
+    from torch.nn.functional import linear
+
+    weight = layer.weight.detach().to_mkldnn()
+    layer.forward = lambda rows: linear(rows.to_mkldnn(), weight, layer.bias).to_dense()
 
 
 def _require_extra() -> None:

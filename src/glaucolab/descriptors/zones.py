@@ -64,6 +64,9 @@ class Zones(Descriptor):
     def block_widths(self) -> list[int]:
         return [len(measures) * len(layout.zones) for layout, measures in _BLOCKS]
 
+    def optional_blocks(self) -> list[bool]:
+        return [layout is SURROUND for layout, _ in _BLOCKS]
+
 
 def _log_planes(rgb: np.ndarray) -> np.ndarray:
     """In logarithms, exposure and white balance are offsets, which derivatives do not see."""

@@ -41,9 +41,10 @@ def build_search(settings: Settings, describer: Describer) -> Search:
     params = classifier.get_params()
     classifier.set_params(**{key: settings.seed for key in params if key.endswith("random_state")})
     if "blocks" in params:
-        classifier.set_params(
-            blocks=[n for part in parts_of(describer) for n in _block_widths(part)]
-        )
+        blocks = [block for part in parts_of(describer) for block in _blocks(part)]
+        classifier.set_params(blocks=[width for width, _ in blocks])
+        if "optional" in params:
+            classifier.set_params(optional=[is_optional for _, is_optional in blocks])
     if hasattr(classifier, "check_parameters"):
         classifier.check_parameters()
 
@@ -72,11 +73,15 @@ def check_protocol(settings: Settings) -> None:
         raise UserError(f"seed is {settings.seed}. Make it from 0 to {2**32 - 1}.")
 
 
-def _block_widths(part: Describer) -> list[int]:
+def _blocks(part: Describer) -> list[tuple[int, bool]]:
     """A descriptor may divide its features into blocks, for a classifier that weighs them apart."""
-    if hasattr(part.descriptor, "block_widths"):
-        return list(part.descriptor.block_widths())
-    return [len(part.feature_names())]
+    descriptor: Any = part.descriptor
+    if not hasattr(descriptor, "block_widths"):
+        return [(len(part.feature_names()), False)]
+    widths = descriptor.block_widths()
+    if not hasattr(descriptor, "optional_blocks"):
+        return [(width, False) for width in widths]
+    return list(zip(widths, descriptor.optional_blocks(), strict=True))
 
 
 def _build(key: str, node: Any) -> Any:
