@@ -1,5 +1,6 @@
 """Where the optic disc is, by the votes of a small network. The folder `training` makes it."""
 
+import math
 import threading
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from glaucolab.imaging.resampling import window
 NETWORK = Path(__file__).with_name("disc_finder.onnx")
 SIZE = 112  # pixels across a view
 CLOSE_SPAN = 2.2  # disc radii to each side, in a close view
+CLOSE_VIEWS = 3  # at most
+SETTLED = 0.15  # radii; after a smaller step, the next would be about 0.02
 
 # Each square cell of a view votes. These are their centres (x, y), and the units of their votes.
 CELLS = np.mgrid[3.5:SIZE:8, 3.5:SIZE:8][::-1].reshape(2, -1).T.astype(np.float32)
@@ -24,14 +27,18 @@ _this_thread = threading.local()  # OpenCV's networks keep their input, so threa
 def locate(rgb: np.ndarray, small: np.ndarray, field: np.ndarray) -> tuple[Disc, float]:
     """The disc and its probability, given an image, its thumbnail, and the thumbnail's field.
 
-    A view of the whole field says where to look. Two close views then centre on the disc.
+    A view of the whole field says where to look. Close views follow until the disc settles.
     """
     left, top, width, height = cv2.boundingRect(field)
     everything = Disc(left + (width - 1) / 2, top + (height - 1) / 2, max(width, height) / 2)
     disc, _ = _look(small, field, everything, span=1)
     disc = disc.resized(small.shape, rgb.shape)
-    for _ in range(2):
-        disc, probability = _look(rgb, field, disc, CLOSE_SPAN)
+    for _ in range(CLOSE_VIEWS):
+        guess = disc
+        disc, probability = _look(rgb, field, guess, CLOSE_SPAN)
+        moved = math.hypot(disc.x - guess.x, disc.y - guess.y) + abs(disc.radius - guess.radius)
+        if moved < SETTLED * disc.radius:
+            break
     return disc, probability
 
 

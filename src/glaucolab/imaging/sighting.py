@@ -12,7 +12,7 @@ from glaucolab.imaging.resampling import thumbnail
 
 THUMBNAIL = 192
 SMALLEST = 24  # pixels a side; below it no vessel can be seen
-CONVINCING = 0.9  # a probability; the discs of the public sets all reach 0.95
+CONVINCING = 0.9  # a probability; 99 in 100 real discs reach 0.99
 
 
 @dataclass(frozen=True)
