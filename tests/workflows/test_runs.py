@@ -14,6 +14,7 @@ from sklearn import metrics
 
 from glaucolab.descriptors import Lbp
 from glaucolab.errors import UserError
+from glaucolab.model.archive import read_detector
 from glaucolab.tracking.models import model_folder
 
 
@@ -181,6 +182,13 @@ class Restless(Glcm):
     (tmp_path / "restless.py").write_text(source)
     run = lab.run("descriptor=glcm", "descriptor.model._target_=restless.Restless")
     assert (model_folder(run.info.run_id) / "data/glaucolab/code/restless.py").read_text() == source
+
+
+def test_a_committee_gets_the_descriptors_blocks(lab):
+    lab.run("descriptor=fusion", "descriptor/parts=[zones,glcm]", "classifier=committee")
+    model = read_detector(model_folder(lab.runs()[0].info.run_id) / "data/glaucolab")
+    assert model.classifier.blocks[:3] == [1584, 384, 297]
+    assert model.classifier.optional == [False, False, True, False]
 
 
 def test_long_values_and_odd_keys_can_be_read_back(lab):

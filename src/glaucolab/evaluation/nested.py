@@ -1,8 +1,9 @@
 """Nested validation: each fold's test images are scored by a model that never saw their labels."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from glaucolab.cache import Shelf, digest
 from glaucolab.data.dataset import Dataset
 from glaucolab.evaluation.features import Features, describe
-from glaucolab.evaluation.folds import Plan, Training
+from glaucolab.evaluation.folds import Fold, Plan, Training
 from glaucolab.evaluation.protocol import Protocol
 from glaucolab.model.decision import Decision
 from glaucolab.model.describer import Describer
@@ -35,10 +36,20 @@ class Fitted:
 
 
 @dataclass(frozen=True)
+class Tested:
+    """What is kept of a fold. Its classifier is not, since that can be as large as the features."""
+
+    winner: Winner
+    decision: Decision
+    calls: pd.DataFrame
+    found_disc_calls: pd.DataFrame | None
+
+
+@dataclass(frozen=True)
 class Result:
     predictions: pd.DataFrame  # image, label, group, fold, probability, prediction
     found_disc_predictions: pd.DataFrame | None  # the same, with the found disc for each mask
-    folds: list[Fitted]
+    folds: list[Tested]
     final: Fitted
     features: np.ndarray  # of the training images, as the final model sees them
     detector: Detector
@@ -67,15 +78,19 @@ class Validation:
         found = parallel_map(self._tune, tunings, "Tuning")
         winners = {id(tuning): winner for tuning, winner in zip(tunings, found, strict=True)}
 
-        jobs = [(fold.train, fold.tuning) for fold in self.plan.folds]
-        jobs.append((self.plan.final.rows, self.plan.final))
-        *folds, final = parallel_map(lambda job: self._fit(*job, winners[id(job[1])]), jobs)
-
         has_masks = any(sample.mask_path for sample in self.dataset.samples)
+        jobs: list[Callable[[], Any]] = [
+            partial(self._test, fold, winners[id(fold.tuning)], has_masks)
+            for fold in self.plan.folds
+        ]
+        whole = self.plan.final
+        jobs.append(partial(self._fit, whole.rows, whole, winners[id(whole)]))
+        *folds, final = parallel_map(lambda job: job(), jobs)
+
         features = self.features(final.descriptor_params)
         return Result(
-            self._predictions(folds, lambda params, rows: self.features(params)[rows]),
-            self._predictions(folds, self._found_disc_features) if has_masks else None,
+            self._predictions([fold.calls for fold in folds]),
+            self._predictions([fold.found_disc_calls for fold in folds]) if has_masks else None,
             folds,
             final,
             features,
@@ -101,14 +116,22 @@ class Validation:
             Decision.fit(np.array(winner.scores), self.labels[tuning.rows], *rule),
         )
 
-    def _predictions(
-        self, folds: list[Fitted], features: Callable[[dict[str, Any], np.ndarray], np.ndarray]
-    ) -> pd.DataFrame:
-        parts = []
-        for number, (fold, fitted) in enumerate(zip(self.plan.folds, folds, strict=True)):
-            held_out = features(fitted.descriptor_params, fold.test)
-            calls = fitted.decision.calls(fitted.classifier, held_out)
-            parts.append(calls.set_axis(fold.test).assign(fold=number))
+    def _test(self, fold: Fold, winner: Winner, has_masks: bool) -> Tested:
+        fitted = self._fit(fold.train, fold.tuning, winner)
+        calls = partial(fitted.decision.calls, fitted.classifier)
+        params = fitted.descriptor_params
+        return Tested(
+            winner,
+            fitted.decision,
+            calls(self.features(params)[fold.test]),
+            calls(self._found_disc_features(params, fold.test)) if has_masks else None,
+        )
+
+    def _predictions(self, by_fold: Sequence[pd.DataFrame]) -> pd.DataFrame:
+        parts = [
+            calls.set_axis(fold.test).assign(fold=number)
+            for number, (fold, calls) in enumerate(zip(self.plan.folds, by_fold, strict=True))
+        ]
         calls = pd.concat(parts).sort_index()[["fold", "probability", "prediction"]]
         return labelled(self.dataset, self.groups).join(calls)
 

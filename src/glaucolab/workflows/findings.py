@@ -103,8 +103,9 @@ class Findings:
 
     def _trials(self) -> pd.DataFrame | None:
         searched = enumerate(self.result.folds if self.study.protocol.nested else [])
-        searches = [*searched, (FINAL, self.result.final)]
-        rows = [{"fold": str(name)} | t for name, fitted in searches for t in fitted.winner.trials]
+        winners = {str(number): fold.winner for number, fold in searched}
+        winners[FINAL] = self.result.final.winner
+        rows = [{"fold": name} | t for name, winner in winners.items() for t in winner.trials]
         return pd.DataFrame(rows) if rows else None
 
     def _drivers(self) -> pd.DataFrame:
