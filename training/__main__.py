@@ -20,7 +20,7 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command()
 @click.argument("hygd", type=FOLDER)
 @click.argument("acrima", type=FOLDER)
-@click.option("--steps", default=16_000, show_default=True)
+@click.option("--steps", default=14_000, show_default=True)
 @click.option("--out", type=click.Path(path_type=Path), default=NETWORK)
 def main(hygd: Path, acrima: Path, steps: int, out: Path) -> None:
     """Train the disc finder on the folders of HYGD and ACRIMA, and replace the packaged one."""
