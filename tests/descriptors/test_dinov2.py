@@ -56,7 +56,7 @@ def named(descriptor, features, words):
     return features[..., [words in name for name in descriptor.get_feature_names_out()]]
 
 
-@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
+@pytest.mark.parametrize("view", [v for v in VIEWS if "mean" in v.statistics], ids=lambda v: v.name)
 def test_the_class_token_is_that_of_the_whole_network(tiny, view):
     import torch
 
@@ -73,8 +73,19 @@ def test_a_zone_pools_the_patches_that_show_its_side(view):
     leaning = view.arrange(x / np.hypot(x, y), 168)
     patches = leaning.reshape(len(leaning) // 14, 14, -1, 14).mean(axis=(1, 3)).ravel()
     sides = {"whole": 0, "superior": 0, "temporal": 0.85, "nasal": -0.85, "arcuate": 0.6}
-    expected = [sides[pool.split()[0]] for pool in view.pools[1:]]
+    expected = [sides[pool.split()[0]] for layout in view.layouts for pool in layout.zones]
     np.testing.assert_allclose(pooling(view, 168, 14)[1:, 1:] @ patches, expected, atol=0.12)
+
+
+@pytest.mark.parametrize("view", VIEWS, ids=lambda view: view.name)
+def test_a_spread_is_the_zones_standard_deviation_and_ignores_a_shift(view):
+    weights = pooling(view, 168, 14)
+    tokens = np.random.default_rng(0).normal(size=(weights.shape[1], 1)).astype(np.float32)
+    pooled, shifted = (view.pool(each, 168, 14)[:, 0] for each in (tokens, tokens + 9))
+    is_spread = np.char.startswith(view.pools, "spread")
+    expected = [np.cov(tokens[:, 0], aweights=zone, ddof=0) ** 0.5 for zone in weights[1:]]
+    np.testing.assert_allclose(pooled[is_spread], expected if "spread" in view.statistics else [])
+    np.testing.assert_allclose(shifted - pooled, 9 * ~is_spread, atol=1e-5)
 
 
 def test_a_crop_lacks_just_the_optional_blocks(tiny):
@@ -184,5 +195,5 @@ def test_the_published_weights_run_quietly_and_know_an_eye_again(capfd):
     eye, shifted, other = pinned.transform([EYES[0], np.roll(EYES[0], 1, axis=0), EYES[1]])
     assert capfd.readouterr() == ("", "")
     assert len(pinned.revision) == 40
-    assert len(eye) == sum(pinned.block_widths()) == 34_560
+    assert len(eye) == sum(pinned.block_widths()) == 46_080
     assert np.linalg.norm(eye - shifted) < 0.5 * np.linalg.norm(eye - other)

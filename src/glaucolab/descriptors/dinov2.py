@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import clone
 
 from glaucolab.descriptors.base import Descriptor, as_frames
-from glaucolab.descriptors.dinov2_views import VIEWS, View, pooling
+from glaucolab.descriptors.dinov2_views import VIEWS, View
 from glaucolab.descriptors.dinov2_weights import REQUIREMENTS, checksum_of, load_network, locate
 from glaucolab.descriptors.laterality import as_left_eye
 from glaucolab.errors import UserError
@@ -20,9 +20,9 @@ GPU_BATCH = 16
 
 
 class Dinov2(Descriptor):
-    """A block for each view and layer: the class token, and the mean patch in each zone.
+    """The mean and the spread of the patches in each zone: a block for each, by view and layer.
 
-    Each is the mean over the view and its upside-down copy. The retina's views are 0 for a frame
+    Each is averaged over the view and its upside-down copy. The retina's views are 0 for a frame
     that has no surround. Layers past the last of `layers` are never run.
 
     Parameters
@@ -83,10 +83,10 @@ class Dinov2(Descriptor):
 
     def block_widths(self) -> list[int]:
         units = self._network().config.hidden_size
-        return [len(view.pools) * units for view in VIEWS for _ in self._layers()]
+        return [len(b) * units for view in VIEWS for _, b in product(self._layers(), view.blocks)]
 
     def optional_blocks(self) -> list[bool]:
-        return [view.of_retina for view in VIEWS for _ in self._layers()]
+        return [view.of_retina for view in VIEWS for _ in product(self._layers(), view.blocks)]
 
     def _embed(self, frames: Sequence[Frame]) -> np.ndarray:
         eyes = [as_left_eye(frame) for frame in frames]
@@ -99,13 +99,13 @@ class Dinov2(Descriptor):
         sources = [eye.surround if view.of_retina else eye.rgb for eye in eyes]
         pairs = {i: view.pictures(s, self.size) for i, s in enumerate(sources) if s is not None}
         if pairs:
-            pictures = np.concatenate(list(pairs.values()))
-            pooled = self._run(pictures, pooling(view, self.size, config.patch_size))
+            tokens = self._run(np.concatenate(list(pairs.values())))
+            pooled = view.pool(tokens, self.size, config.patch_size)
             features[list(pairs)] = pooled.reshape(len(pairs), 2, *shape).mean(axis=1)
         return features.reshape(len(eyes), -1)
 
-    def _run(self, pictures: np.ndarray, pools: np.ndarray) -> np.ndarray:
-        """The pooled tokens: (pictures, layers, pools, units)."""
+    def _run(self, pictures: np.ndarray) -> np.ndarray:
+        """The normalised tokens: (pictures, layers, tokens, units)."""
         network = self._network()
         import torch
 
@@ -116,8 +116,7 @@ class Dinov2(Descriptor):
             for number, layer in enumerate(network.encoder.layer[: layers[-1]], start=1):
                 tokens = layer(tokens)
                 if number in layers:
-                    normalised = torch.nn.functional.layer_norm(tokens, tokens.shape[-1:])
-                    read.append(torch.tensor(pools, device=network.device) @ normalised)
+                    read.append(torch.nn.functional.layer_norm(tokens, tokens.shape[-1:]))
             return torch.stack(read, dim=1).cpu().numpy()
 
     def _layers(self) -> list[int]:

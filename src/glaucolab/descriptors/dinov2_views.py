@@ -1,18 +1,17 @@
-"""The pictures of an eye that DINOv2 is shown, and the zones in which its patches are averaged."""
+"""The pictures of an eye that DINOv2 is shown, and how its patches are summed up by zone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Literal
 
 import cv2
 import numpy as np
 
 from glaucolab.descriptors.laterality import SPAN
 from glaucolab.descriptors.zones_layout import Layout, zone_weights
-from glaucolab.imaging.frame import SURROUND_SPAN
+from glaucolab.imaging.frame import SURROUND_SIZE, SURROUND_SPAN
 from glaucolab.imaging.resampling import resize
-
-RETINA_SIZE = 140  # ten patches, which hold all of a surround's detail
 
 # Each zone also covers its reflection in the horizontal midline.
 _SECTORS = {"temporal": 0, "superior and inferior": 90, "nasal": 180}
@@ -33,6 +32,7 @@ class View:
     name: str
     arrange: Callable[[np.ndarray, int], np.ndarray]
     colour: Callable[[np.ndarray], np.ndarray]
+    statistics: tuple[Literal["mean", "spread"], ...]
     of_retina: bool = False  # shows the frame's surround, which only a whole photograph has
 
     @property
@@ -40,24 +40,42 @@ class View:
         return _RETINA_ZONES if self.of_retina else _DISC_ZONES
 
     @property
+    def blocks(self) -> list[list[str]]:
+        """The names of the pools, for each statistic."""
+        zones = [zone for layout in self.layouts for zone in layout.zones]
+        names = {"mean": ["class token", *zones], "spread": [f"spread in {zone}" for zone in zones]}
+        return [names[statistic] for statistic in self.statistics]
+
+    @property
     def pools(self) -> list[str]:
-        return ["class token", *(zone for layout in self.layouts for zone in layout.zones)]
+        return [pool for block in self.blocks for pool in block]
 
     def pictures(self, source: np.ndarray, size: int) -> np.ndarray:
         """The source upright and upside down: (2, colours, height, width)."""
         pair = [self.colour(self.arrange(each, size)) for each in (source, source[::-1])]
         return np.array(pair, np.float32).transpose(0, 3, 1, 2)
 
+    def pool(self, tokens: np.ndarray, size: int, patch: int) -> np.ndarray:
+        """From (..., tokens, units) to (..., pools, units).
+
+        A camera tends to shift all of a zone's patches alike, which their spread does not see.
+        """
+        weights = pooling(self, size, patch)
+        mean = weights @ tokens
+        variance = weights[1:] @ np.square(tokens, dtype=float) - mean[..., 1:, :] ** 2
+        pooled = {"mean": mean, "spread": np.sqrt(variance.clip(0))}
+        return np.concatenate([pooled[statistic] for statistic in self.statistics], axis=-2)
+
 
 @cache
 def pooling(view: View, size: int, patch: int) -> np.ndarray:
-    """The matrix from the tokens, the class token first, to the view's pools."""
+    """The matrix from the tokens, the class token first, to that token and each zone's mean."""
     maps = np.hstack([zone_weights(layout, size) for layout in view.layouts]).T
     zones = np.array([view.arrange(m + m[::-1], size) for m in maps.reshape(-1, size, size)])
     count, height, width = zones.shape
     zones = zones.reshape(count, height // patch, patch, width // patch, patch).sum(axis=(2, 4))
     zones = zones.reshape(count, -1)
-    matrix = np.pad(zones / zones.sum(axis=1, keepdims=True), ((1, 0), (1, 0)))
+    matrix = np.pad(zones / zones.sum(axis=1, keepdims=True, dtype=float), ((1, 0), (1, 0)))
     matrix[0, 0] = 1
     return matrix
 
@@ -72,7 +90,7 @@ def _unrolled(image: np.ndarray, size: int) -> np.ndarray:
 
 def _temporal_half(image: np.ndarray, _size: int) -> np.ndarray:
     """The nasal half can hold the photograph's edge, which tells where the camera was aimed."""
-    return resize(image, RETINA_SIZE)[:, RETINA_SIZE // 2 :]
+    return resize(image, SURROUND_SIZE)[:, SURROUND_SIZE // 2 :]
 
 
 def _natural(rgb: np.ndarray) -> np.ndarray:
@@ -86,9 +104,9 @@ def _standardised(rgb: np.ndarray) -> np.ndarray:
 
 
 VIEWS = (
-    View("natural disc", resize, _natural),
-    View("standardised disc", resize, _standardised),
-    View("unrolled disc", _unrolled, _standardised),
-    View("natural retina", _temporal_half, _natural, of_retina=True),
-    View("standardised retina", _temporal_half, _standardised, of_retina=True),
+    View("natural disc", resize, _natural, ("mean",)),
+    View("standardised disc", resize, _standardised, ("spread",)),
+    View("unrolled disc", _unrolled, _standardised, ("mean", "spread")),
+    View("natural retina", _temporal_half, _natural, ("mean", "spread"), of_retina=True),
+    View("standardised retina", _temporal_half, _standardised, ("mean", "spread"), of_retina=True),
 )

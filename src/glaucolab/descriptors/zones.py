@@ -15,6 +15,7 @@ from glaucolab.imaging.planes import COLOURS
 from glaucolab.imaging.resampling import resize, window
 
 SIZES = {"fine": 112, "coarse": 56}  # pixels across the disc's square
+RETINA_SIZE = 128  # pixels across the surround
 BLUR = 0.6  # in pixels, before derivatives are taken
 
 _SHAPES = [f"{measure} in {colour}" for colour in COLOURS for measure in (*STRENGTHS, *FORMS)]
@@ -50,7 +51,7 @@ class Zones(Descriptor):
         colour = [_colour(scales[-1]), *map(_shared_detail, scales)]
         retina = np.zeros((len(_SHAPES), len(SURROUND.zones)))
         if eye.surround is not None:
-            retina = _shape(_log_planes(eye.surround), SURROUND)
+            retina = _shape(_log_planes(resize(eye.surround, RETINA_SIZE)), SURROUND)
             retina -= retina.mean(axis=1, keepdims=True)
         return np.concatenate([*shape, *colour, retina], axis=None)
 

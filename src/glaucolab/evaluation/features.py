@@ -61,7 +61,7 @@ def parts_of(describer: Describer) -> list[Describer]:
 
 
 @cached(
-    LRUCache(FRAME_MEMORY, getsizeof=lambda frame: frame.rgb.nbytes * 4 / 3),
+    LRUCache(FRAME_MEMORY, getsizeof=lambda frame: frame.nbytes),
     key=lambda framing, sample: (*vars(framing).values(), _key(sample)),
     lock=threading.Lock(),
 )

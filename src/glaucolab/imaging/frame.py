@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 SURROUND_SPAN = 4.0  # disc radii to each side of the centre
+SURROUND_SIZE = 196  # pixels
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,7 @@ class Frame:
     surround: np.ndarray | None = None
     # What a search's candidates share, such as the Hilbert images. `replace` starts it afresh.
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in (self.rgb, self.mask, self.surround) if part is not None)

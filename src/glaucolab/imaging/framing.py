@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from glaucolab.errors import UserError
-from glaucolab.imaging.frame import SURROUND_SPAN, Disc, Frame
+from glaucolab.imaging.frame import SURROUND_SIZE, SURROUND_SPAN, Disc, Frame
 from glaucolab.imaging.resampling import resize, window
 from glaucolab.imaging.sighting import Sighting, sight
 
-SURROUND_SIZE = 128
 LIMITS = {"size": (int, 16, 4096), "span": (float, 0.25, 10.0)}
 
 
