@@ -3,6 +3,7 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from matplotlib.image import imread
 
 from glaucolab.report.zone_map import zone_plot
@@ -27,3 +28,13 @@ def test_each_zone_is_drawn_where_it_lies_in_a_left_eye():
     assert darkest_place("nasal rim")[1] < superior[1] < darkest_place("temporal rim")[1]
     upper, lower = (darkest_place(f"{side}otemporal far retina") for side in ("super", "infer"))
     assert upper[0] < lower[0] - 200
+
+
+@pytest.mark.parametrize(("other", "whole"), [("nasal rim", "the score"), ("", "the zones' 10%")])
+def test_the_title_says_how_much_of_a_fusion_the_map_explains(monkeypatch, other, whole):
+    texts = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: texts.extend(figure.texts))
+    zone_plot(
+        pd.DataFrame({"zone": ["nasal cup", other], "feature": "a", "importance": [0.1, 0.9]})
+    )
+    assert texts[0].get_text().startswith(f"Each zone's share of {whole}")

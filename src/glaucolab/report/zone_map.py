@@ -23,11 +23,13 @@ def zone_plot(drivers: pd.DataFrame) -> bytes:
     Features that belong to no zone, such as a fusion's other parts, are left out of the shares.
     """
     zoned = drivers[drivers["zone"].isin(DISC.zones + SURROUND.zones)]
-    zoned = zoned.assign(importance=zoned["importance"] / (zoned["importance"].sum() or 1))
+    total = zoned["importance"].sum()
+    zoned = zoned.assign(importance=zoned["importance"] / (total or 1))
+    whole = "the score" if len(zoned) == len(drivers) else f"the zones' {total:.0%} of the score"
     figure = Figure(figsize=(11, 5), dpi=100)
     _draw_eye(figure.add_axes((0, 0.05, 0.5, 0.87)), zoned.groupby("zone")["importance"].sum())
     _list_measures(figure.add_axes((0.85, 0.1, 0.1, 0.78)), zoned.nlargest(LISTED, "importance"))
-    figure.text(0.25, 0.93, "Each zone's share of the score", ha="center", size=12)
+    figure.text(0.25, 0.93, f"Each zone's share of {whole}", ha="center", size=12)
     figure.text(0.76, 0.93, "The leading measures", ha="center", size=12)
     key = f"Rings, not to scale: {', '.join(DISC.rings)}. Dashed: the disc."
     figure.text(0.25, 0.025, key, ha="center", size=8)
