@@ -88,17 +88,17 @@ def _scaled(rgb: np.ndarray, where: np.ndarray, gains: np.ndarray) -> np.ndarray
     return rgb * (1 + where[..., None] * gains.astype(np.float32))
 
 
-def _circle(x: float, y: float, radius: float, edge: float) -> np.ndarray:
-    distance = cv2.magnitude(X - float(x), Y - float(y)) / float(radius)
+def _circle(
+    x: float, y: float, radius: float, edge: float, dents: np.ndarray | float = 0.0
+) -> np.ndarray:
+    distance = cv2.magnitude(X - float(x), Y - float(y)) / float(radius) + dents
     return np.clip((1 - distance) / edge + 0.5, 0, 1)
 
 
 def _blob(
     x: float, y: float, radius: float, rng: Generator, ragged: float, edge: float = 0.1
 ) -> np.ndarray:
-    distance = cv2.magnitude(X - float(x), Y - float(y)) / float(radius)
-    distance += ragged * _noise(rng, int(1.5 * SIZE / radius))
-    return np.clip((1 - distance) / edge + 0.5, 0, 1)
+    return _circle(x, y, radius, edge, dents=ragged * _noise(rng, int(1.5 * SIZE / radius)))
 
 
 def _noise(rng: Generator, cells: int) -> np.ndarray:

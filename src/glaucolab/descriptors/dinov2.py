@@ -77,16 +77,21 @@ class Dinov2(Descriptor):
         units = range(self._network().config.hidden_size)
         return [
             f"{pool}, {view.name}, layer {layer}, unit {unit}"
-            for view in VIEWS
-            for layer, pool, unit in product(self._layers(), view.pools, units)
+            for view, layer, pools in self._blocks()
+            for pool, unit in product(pools, units)
         ]
 
     def block_widths(self) -> list[int]:
         units = self._network().config.hidden_size
-        return [len(b) * units for view in VIEWS for _, b in product(self._layers(), view.blocks)]
+        return [len(pools) * units for _, _, pools in self._blocks()]
 
     def optional_blocks(self) -> list[bool]:
-        return [view.of_retina for view in VIEWS for _ in product(self._layers(), view.blocks)]
+        return [view.of_retina for view, _, _ in self._blocks()]
+
+    def _blocks(self) -> list[tuple[View, int, list[str]]]:
+        """Each block's view, layer and pools, in the order of the features."""
+        layers = self._layers()
+        return [(view, layer, pools) for view in VIEWS for layer in layers for pools in view.blocks]
 
     def _embed(self, frames: Sequence[Frame]) -> np.ndarray:
         eyes = [as_left_eye(frame) for frame in frames]
