@@ -12,7 +12,7 @@ from mlflow.exceptions import MlflowException
 from glaucolab.errors import UserError
 from glaucolab.tracking.models import model_id_of
 from glaucolab.tracking.queries import StoredRun
-from glaucolab.tracking.store import open_store, store_errors, unless_missing
+from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors, unless_missing
 
 LONGEST_HISTORY = 500  # as many as fit in a tag
 
@@ -55,10 +55,7 @@ class Alias:
             description=card,
             model_id=model_id,
         )
-        # The history first: if the alias then fails to move, rollback skips its own holder.
-        if holder := self.holder():
-            self._keep_history([*self._history(), str(holder.version)])
-        client.set_registered_model_alias(self.model, self.name, version.version)
+        again_if_overtaken(lambda: self._move_to(version))
         return version
 
     @store_errors()
@@ -77,6 +74,12 @@ class Alias:
             f"Version {holder.version} is the earliest to have held {self}, so it stays. "
             "Promote another run to replace it."
         )
+
+    def _move_to(self, version: ModelVersion) -> None:
+        # The history first: if the alias then fails to move, rollback skips its own holder.
+        if holder := self.holder():
+            self._keep_history([*self._history(), str(holder.version)])
+        open_store().set_registered_model_alias(self.model, self.name, version.version)
 
     def _registered(self) -> RegisteredModel | None:
         with unless_missing():

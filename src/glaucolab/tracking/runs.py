@@ -18,7 +18,7 @@ from glaucolab.errors import describe_error
 from glaucolab.tracking.location import StoreError, without_passwords
 from glaucolab.tracking.owner import is_dead, is_requeued, this_process
 from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
-from glaucolab.tracking.store import open_store, store_errors
+from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Record:
             profile=json.dumps({"num_rows": len(dataset), "glaucoma": int(dataset.labels.sum())}),
         )
         use = DatasetInput(stored, [InputTag("mlflow.data.context", context)])
-        open_store().log_inputs(self.run_id, [use])
+        again_if_overtaken(lambda: open_store().log_inputs(self.run_id, [use]))
 
     @store_errors()
     def log_files(self, files: Mapping[str, str | bytes]) -> None:

@@ -1,7 +1,7 @@
 """Opening the store, and saying plainly when it fails."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 
@@ -50,6 +50,19 @@ def unless_missing() -> Iterator[None]:
     except MlflowException as error:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
+
+
+def again_if_overtaken(write: Callable[[], object]) -> None:
+    """For a row that processes share. MLflow looks for it and then inserts it, which the database
+    refuses if another process did so in between. A second look then finds the row.
+    """
+    try:
+        write()
+        return
+    except MlflowException as error:
+        if error.error_code != "BAD_REQUEST":  # A broken constraint's code, through a server too.
+            raise
+    write()
 
 
 @store_errors()

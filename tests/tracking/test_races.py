@@ -1,0 +1,74 @@
+"""MLflow looks for a row and then inserts it. Here a rival inserts the same row in between."""
+
+from contextlib import contextmanager
+
+import pytest
+from sqlalchemy import Engine, event
+
+from glaucolab.data.loading import load_data
+from glaucolab.data.source import DataSource
+from glaucolab.tracking.registry import Alias
+from glaucolab.tracking.runs import record_run
+from glaucolab.tracking.schema import Kind
+from glaucolab.tracking.store import open_experiment
+
+CHAMPION = Alias("glaucoma", "champion")
+
+
+@contextmanager
+def overtaken(table, rival):
+    """Call `rival` just before the block's first insert into `table`."""
+    waiting = [rival]
+
+    def overtake(connection, cursor, statement, *_):
+        if waiting and statement.startswith(f"INSERT INTO {table} "):
+            waiting.pop()()
+
+    event.listen(Engine, "before_cursor_execute", overtake)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "before_cursor_execute", overtake)
+    assert not waiting, f"Nothing was inserted into {table}."
+
+
+def test_two_runs_are_first_to_log_one_data_set(lab):
+    dataset, _ = load_data(DataSource(path=str(lab.eyes)))
+    experiment_id = open_experiment("new")
+
+    def run():
+        with record_run(experiment_id, "run", Kind.CONFIGURATION, {}) as record:
+            record.log_dataset(dataset, "training")
+
+    with overtaken("datasets", run):
+        run()
+
+    assert [run.info.status for run in lab.runs()] == ["FINISHED", "FINISHED"]
+    digests = [use.dataset.digest for run in lab.runs() for use in run.inputs.dataset_inputs]
+    assert digests == [dataset.digest] * 2
+
+
+def test_two_runs_are_first_to_open_one_experiment(lab):
+    theirs = []
+    with overtaken("experiments", lambda: theirs.append(open_experiment("new"))):
+        assert [open_experiment("new")] == theirs
+
+
+@pytest.mark.parametrize(
+    ("table", "earlier_promotions"),
+    [("registered_models", 0), ("registered_model_aliases", 0), ("registered_model_tags", 1)],
+)
+def test_two_promotions_at_once_keep_both_versions(lab, table, earlier_promotions):
+    run_id, in_order_of_finishing = lab.run().info.run_id, []
+
+    def promote():
+        in_order_of_finishing.append(CHAMPION.promote(run_id, "card", {}).version)
+
+    for _ in range(earlier_promotions):
+        promote()
+    with overtaken(table, promote):
+        promote()
+
+    *_, theirs, ours = in_order_of_finishing
+    assert CHAMPION.holder().version == ours != theirs
+    assert CHAMPION.roll_back().version == theirs
