@@ -30,8 +30,9 @@ def test_the_wheel_is_whole_and_works(new_lab):
     first_steps(new_lab)
 
 
-def test_the_last_commit_works_from_a_git_url(new_lab):
-    new_environment(new_lab, f"git+{CHECKOUT.as_uri()}", python=find_python(OLDEST))
+def test_the_last_commit_works_from_a_git_url_with_the_oldest_libraries(new_lab):
+    oldest = "--requirements", CHECKOUT / "pyproject.toml", "--resolution", "lowest-direct"
+    new_environment(new_lab, f"git+{CHECKOUT.as_uri()}", *oldest, python=find_python(OLDEST))
     first_steps(new_lab)
 
 
