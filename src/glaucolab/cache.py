@@ -22,6 +22,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
+def content_digest(data: bytes) -> str:
+    """The hash by which a file is known."""
+    return hashlib.sha256(data).hexdigest()[:32]
+
+
 @cache
 def source_of(file: Path) -> bytes:
     """Read once, so that an edit during a sweep is not mistaken for the code that is running."""

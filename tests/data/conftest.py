@@ -1,16 +1,22 @@
 import itertools
+from functools import cache
 
-import numpy as np
 import pytest
 from PIL import Image
 
+from glaucolab.data.demo import demo_eye
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
 
 
+@cache
+def small_eye(seed):
+    return demo_eye(seed, glaucoma=False, size=72)[12:60]
+
+
 @pytest.fixture
 def put(tmp_path):
-    """Writes files below the test's folder: text, bytes or pixels, else a new 24 x 16 image."""
+    """Writes files below the test's folder: text, bytes or pixels, else a new 72 x 48 eye."""
     seeds = itertools.count()
 
     def write(*names, content=None):
@@ -20,8 +26,7 @@ def put(tmp_path):
             if isinstance(content, str | bytes):
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
             else:
-                noise = np.random.default_rng(next(seeds)).integers(0, 256, (16, 24, 3), np.uint8)
-                Image.fromarray(noise if content is None else content).save(path)
+                Image.fromarray(small_eye(next(seeds)) if content is None else content).save(path)
         return path
 
     return write

@@ -1,4 +1,3 @@
-import hashlib
 import itertools
 from dataclasses import replace
 
@@ -6,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from glaucolab.cache import content_digest
 from glaucolab.data.dataset import Sample
 from glaucolab.data.demo import demo_eye
 from glaucolab.data.groups import find_groups, overlapping
@@ -19,7 +19,7 @@ def save(tmp_path):
         data = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
         path = tmp_path / f"{next(numbers)}.jpg"
         path.write_bytes(data)
-        content = hashlib.sha256(data).hexdigest()
+        content = content_digest(data)
         return Sample(path.name, path, content, 0, *rgb.shape[1::-1], len(data), patient=patient)
 
     return save

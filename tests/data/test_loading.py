@@ -2,11 +2,11 @@ import shlex
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from omegaconf import OmegaConf
 
 from glaucolab.data import inspection
+from glaucolab.data.demo import demo_eye
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
@@ -24,11 +24,11 @@ def announced_keys(dataset):
 
 def test_samples_say_what_their_files_hold(tmp_path, put, load):
     path = put("é 眼, [a]=1/glaucoma/a (1).jpg")
-    put("é 眼, [a]=1/normal/b.png", content=np.full((5, 9), 80, np.uint8))
+    put("é 眼, [a]=1/normal/b.png", content=demo_eye(0, False)[..., 1])
     dataset = load(path=str(tmp_path / "é 眼, [a]=1"))
     first, second = dataset.samples
     assert (first.name, first.path, first.label) == ("glaucoma/a (1).jpg", path, 1)
-    assert (first.width, first.height, first.file_bytes) == (24, 16, path.stat().st_size)
+    assert (first.width, first.height, first.file_bytes) == (72, 48, path.stat().st_size)
     assert (first.is_grey, second.is_grey) == (False, True)
     assert first.columns == {"folder": "é 眼, [a]=1"}
     assert "1 image with no colour: normal/b.png." in dataset.notes
@@ -60,7 +60,7 @@ def test_a_warm_load_decodes_nothing_but_notices_changes(put, load, monkeypatch)
     put("labels.csv", content="image,label\na,1\nb,0")
     cold = load()
     with monkeypatch.context() as patch:
-        patch.delattr(inspection, "preview_image")
+        patch.delattr(inspection, "decode_image")
         assert load() == cold
         put("labels.csv", content="image,label\nb,0\na,1")
         assert load().digest == cold.digest

@@ -6,8 +6,8 @@ from glaucolab.data.masks import read_mask
 from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
 
-DISC = np.pad(np.ones((8, 8), bool), ((4, 4), (8, 8)))
-CUP = np.pad(np.ones((2, 2), bool), ((7, 7), (11, 11)))
+DISC = np.pad(np.ones((24, 24), bool), ((12, 12), (24, 24)))
+CUP = np.pad(np.ones((6, 6), bool), ((21, 21), (33, 33)))
 FORMS = {
     "1-bit": DISC,
     "0/1": DISC.astype(np.uint8),
@@ -62,7 +62,7 @@ def test_every_faulty_mask_is_named(tmp_path, put, load):
     for stem, mask in {"a": DISC, "b": DISC & False, "c": DISC[1:], "d": ~DISC}.items():
         put(f"masks/{stem}.png", content=mask)
     put("masks/f.png", "masks/f.bmp", content=DISC)
-    faults = "b.png, it is empty.*c.png, it is 24 x 15.*d.png, it is inverted"
+    faults = "b.png, it is empty.*c.png, it is 72 x 47.*d.png, it is inverted"
     faults += ".*e.jpg .it has no mask.*f.bmp, f.png"
     with pytest.raises(UserError, match=faults):
         load(masks=tmp_path / "masks")

@@ -6,7 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from glaucolab.cache import digest
+from glaucolab.cache import content_digest, digest
+from glaucolab.data.images import decode_image
+from glaucolab.data.limits import UnreadableImage, read_file
+from glaucolab.data.masks import to_mask
+from glaucolab.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -19,11 +23,27 @@ class Sample:
     height: int
     file_bytes: int
     is_grey: bool = False
+    colour: tuple[float, ...] = (0, 0, 0)  # the mean red, green and blue
+    disc_place: tuple[float, ...] = (0.5, 0.5)  # its centre, as shares of the width and the height
     patient: str | None = None  # unique across sheets; never stored
     mask_path: Path | None = None
     mask_digest: str | None = None
     # The requested sheet columns, and "folder": which of the data folders holds the image.
     columns: Mapping[str, str] = field(default_factory=dict)
+
+    def content(self) -> bytes:
+        """The bytes that `digest` stands for. What is cached under it must come from these."""
+        return _read_unchanged(self.path, self.digest)
+
+    def pixels(self, at_least: int = 0) -> np.ndarray:
+        """`decode_image` of the content."""
+        return decode_image(self.content(), at_least)
+
+    def mask(self) -> np.ndarray | None:
+        """The disc that the sample's mask marks, if it has a mask."""
+        if self.mask_path is None:
+            return None
+        return to_mask(decode_image(_read_unchanged(self.mask_path, self.mask_digest)))
 
 
 @dataclass(frozen=True)
@@ -48,3 +68,14 @@ class Dataset:
     def digest(self) -> str:
         """Changes when an image, a mask, a label or a name does, but not when the folder moves."""
         return digest([(s.name, s.digest, s.label, s.mask_digest) for s in self.samples])
+
+
+def _read_unchanged(path: Path, expected: str | None) -> bytes:
+    advice = "Run the command again once nothing else writes to the folder."
+    try:
+        data = read_file(path)
+    except UnreadableImage as fault:
+        raise UserError(f"{path} changed while it was in use: {fault}. {advice}") from None
+    if content_digest(data) != expected:
+        raise UserError(f"{path} changed while it was in use. {advice}")
+    return data

@@ -1,10 +1,10 @@
-"""DICOM photographs. Of their text only the patient's ID is read, and it stays in memory."""
+"""DICOM photographs. Of their text only the patient and the side are read, and they stay in memory."""
 
 import io
 import logging
 import warnings
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -16,6 +16,14 @@ _DEFLATED = b"1.2.840.10008.1.2.1.99"
 # pydicom's complaints about a header quote its text.
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 logging.getLogger("pydicom").propagate = False
+
+
+class Subject(NamedTuple):
+    """Whose eye a file shows. What its header does not say is empty."""
+
+    patient: str = ""
+    issuer: str = ""  # who gave the patient that ID
+    side: str = ""  # L or R
 
 
 def is_dicom(data: bytes) -> bool:
@@ -33,8 +41,12 @@ def size(data: bytes) -> tuple[int, int]:
     return header.Columns, header.Rows
 
 
-def patient_id(data: bytes) -> str:
-    return str(_read(data, stop_before_pixels=True).get("PatientID") or "")
+def subject(data: bytes) -> Subject:
+    """Whose eye the header says that it is."""
+    header = _read(data, stop_before_pixels=True)
+    side = header.get("ImageLaterality") or header.get("Laterality")
+    values = header.get("PatientID"), header.get("IssuerOfPatientID"), side
+    return Subject(*(str(value or "") for value in values))
 
 
 def pixels(data: bytes) -> np.ndarray:

@@ -38,9 +38,12 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 
 
-def decode_image(data: bytes) -> np.ndarray:
-    """Upright RGB pixels, (height, width, 3) uint8. Raises `UnreadableImage` with the reason."""
-    return _decode(data, at_least=0)[0]
+def decode_image(data: bytes, at_least: int = 0) -> np.ndarray:
+    """Upright RGB pixels, (height, width, 3) uint8. Raises `UnreadableImage` with the reason.
+
+    With `at_least`, a JPEG may shrink to that many pixels a side.
+    """
+    return _decode(data, at_least)[0]
 
 
 def preview_image(data: bytes) -> tuple[np.ndarray, tuple[int, int]]:
@@ -49,8 +52,8 @@ def preview_image(data: bytes) -> tuple[np.ndarray, tuple[int, int]]:
 
 
 def read_image(path: Path | str, at_least: int = 0) -> np.ndarray:
-    """`decode_image` of a file. With `at_least`, a JPEG may shrink to that many pixels a side."""
-    return _decode(read_file(Path(path)), at_least)[0]
+    """`decode_image` of a file."""
+    return decode_image(read_file(Path(path)), at_least)
 
 
 def is_grey(pixels: np.ndarray) -> bool:

@@ -1,20 +1,25 @@
 """Proof that an image and its mask can be used. What is proved is remembered by content."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from glaucolab.cache import Shelf, digest, source_digest
+from glaucolab.cache import Shelf, content_digest, source_digest
 from glaucolab.data import dicom
-from glaucolab.data.images import decode_image, is_grey, preview_image
+from glaucolab.data.images import decode_image, is_grey
 from glaucolab.data.limits import UnreadableImage, read_file
 from glaucolab.data.masks import to_mask
-from glaucolab.data.words import patient_key, some
+from glaucolab.data.words import some
+from glaucolab.imaging import sighting
 
 _READERS = ("depth.py", "dicom.py", "images.py", "inspection.py", "limits.py", "masks.py")
+
+
+class NotFundus(Exception):
+    """The file is a sound picture of something else, such as a mask or a report."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,9 @@ class Inspected:
     height: int
     file_bytes: int
     is_grey: bool
-    patient: str | None  # from a DICOM header
+    colour: tuple[float, ...]
+    disc_place: tuple[float, ...]
+    subject: dicom.Subject
     mask_digest: str | None
 
 
@@ -32,17 +39,21 @@ class Inspector:
     """Only sizes are kept on disk. A faulty file is tried again each time."""
 
     def __init__(self) -> None:
-        code = source_digest(*(Path(__file__).with_name(name) for name in _READERS))
+        readers = (Path(__file__).with_name(name) for name in _READERS)
+        code = source_digest(*readers, Path(sighting.__file__).parent)
         self._images, self._masks = Shelf("image", code), Shelf("mask", code)
 
     def inspect(self, path: Path, masks: list[Path] | None) -> Inspected:
-        """Raises `UnreadableImage`. `masks` are those that fit, or None if none is needed."""
+        """Raises `UnreadableImage` or `NotFundus`. `masks` are those that fit, if it needs one."""
         data = read_file(path)
-        key, (width, height, grey) = _recall(self._images, data, _measure_image)
-        patient = patient_key(dicom.patient_id(data)) if dicom.is_dicom(data) else None
+        key, (is_fundus, grey, *numbers) = _recall(self._images, data, _measure_image)
+        if not is_fundus:
+            raise NotFundus
+        width, height = map(int, numbers[:2])
+        looks = bool(grey), tuple(numbers[2:5]), tuple(numbers[5:])
+        subject = dicom.subject(data) if dicom.is_dicom(data) else dicom.Subject()
         mask = None if masks is None else self._inspect_mask(masks, width, height)
-        patient = patient and digest("DICOM", patient)
-        return Inspected(key, width, height, len(data), bool(grey), patient, mask)
+        return Inspected(key, width, height, len(data), *looks, subject, mask)
 
     def _inspect_mask(self, masks: list[Path], width: int, height: int) -> str:
         if len(masks) != 1:
@@ -51,7 +62,8 @@ class Inspector:
                 f"several masks fit it: {names}" if masks else "it has no mask of its own"
             )
         try:
-            key, size = _recall(self._masks, read_file(masks[0]), _measure_mask)
+            key, measured = _recall(self._masks, read_file(masks[0]), _measure_mask)
+            size = [int(side) for side in measured]
             if size != [width, height]:
                 raise UnreadableImage(f"it is {size[0]} x {size[1]}, the image {width} x {height}")
         except UnreadableImage as fault:
@@ -60,20 +72,23 @@ class Inspector:
 
 
 def _recall(
-    shelf: Shelf, data: bytes, measure: Callable[[bytes], list[int]]
-) -> tuple[str, list[int]]:
-    key = hashlib.sha256(data).hexdigest()[:32]
+    shelf: Shelf, data: bytes, measure: Callable[[bytes], list[float]]
+) -> tuple[str, list[float]]:
+    key = content_digest(data)
     if (known := shelf.get(key)) is None:
         shelf.put(key, known := np.array(measure(data)))
     return key, known.tolist()
 
 
-def _measure_image(data: bytes) -> list[int]:
-    pixels, (width, height) = preview_image(data)
-    return [width, height, is_grey(pixels)]
+def _measure_image(data: bytes) -> list[float]:
+    pixels = decode_image(data)
+    height, width = pixels.shape[:2]
+    seen = sighting.sight(pixels)
+    place = seen.disc.x / width, seen.disc.y / height
+    return [seen.is_fundus, is_grey(pixels), width, height, *cv2.mean(pixels)[:3], *place]
 
 
-def _measure_mask(data: bytes) -> list[int]:
+def _measure_mask(data: bytes) -> list[float]:
     mask = to_mask(decode_image(data))
     if not mask.any():
         raise UnreadableImage("it is empty")

@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
+from glaucolab.cache import digest
 from glaucolab.data.dataset import Dataset, Sample
 from glaucolab.data.folders import Folder, open_folders
-from glaucolab.data.inspection import Inspector
+from glaucolab.data.inspection import Inspector, NotFundus
 from glaucolab.data.limits import UnreadableImage
 from glaucolab.data.listing import FOLDER, Entry, Listing, list_folders, settle_masks
 from glaucolab.data.source import DataSource, listed
 from glaucolab.data.splits import SPLIT, held_out_values
 from glaucolab.data.summary import summarise
-from glaucolab.data.words import Meaning, counted, quoted, some
+from glaucolab.data.words import Meaning, counted, patient_key, quoted, some
 from glaucolab.errors import UserError
 from glaucolab.parallel import parallel_map
 
@@ -42,23 +43,29 @@ def _split(listing: Listing, column: str, wanted: list[str]) -> tuple[Listing, L
 def _open(listing: Listing, source: DataSource) -> Dataset:
     inspector, columns = Inspector(), [FOLDER, *listed(source.subgroups)]
 
-    def sample_or_fault(entry: Entry) -> Sample | str:
+    def sample_or_fault(entry: Entry) -> Sample | str | None:
         try:
             found = inspector.inspect(entry.path, entry.masks)
         except UnreadableImage as fault:
             return str(fault)
+        except NotFundus:
+            return None
+        measures = dict(vars(found))
+        in_header = patient_key(measures.pop("subject").patient)
         return Sample(
             name=entry.name,
             path=entry.path,
             label=int(entry.facts.meaning is Meaning.GLAUCOMA),
             mask_path=entry.masks[0] if entry.masks else None,
             columns={column: entry.value(column) for column in columns},
-            **vars(replace(found, patient=entry.facts.patient or found.patient)),
+            patient=entry.facts.patient or (in_header and digest("DICOM", in_header)),
+            **measures,
         )
 
     results = parallel_map(sample_or_fault, listing.entries, "Checking images")
     samples = tuple(result for result in results if isinstance(result, Sample))
-    pairs = zip(listing.entries, results, strict=True)
+    pairs = list(zip(listing.entries, results, strict=True))
+    others = {entry.name: "not a fundus image" for entry, result in pairs if result is None}
     faults = {entry.name: result for entry, result in pairs if isinstance(result, str)}
     if faults and source.on_error == "stop":
         raise UserError(
@@ -66,7 +73,7 @@ def _open(listing: Listing, source: DataSource) -> Dataset:
             f"{'; '.join(_with_reasons(faults))}. "
             "Fix or remove each, or go on without them with data.on_error=skip."
         )
-    excluded = dict(sorted((listing.excluded | faults).items()))
+    excluded = dict(sorted((listing.excluded | others | faults).items()))
     if not samples:
         raise UserError(f"No image in {listing.name} is left: {some(_with_reasons(excluded))}.")
     return Dataset(listing.name, samples, excluded, (*listing.notes, *summarise(samples, excluded)))

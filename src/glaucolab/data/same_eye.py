@@ -14,7 +14,6 @@ import numpy as np
 from glaucolab.cache import Shelf, digest, source_digest
 from glaucolab.data.alignment import agreement, alignments
 from glaucolab.data.dataset import Sample
-from glaucolab.data.images import read_image
 from glaucolab.data.landmarks import find_landmarks
 from glaucolab.data.shortlist import shortlists
 from glaucolab.data.vessels import SIDE, vessel_map
@@ -43,7 +42,7 @@ def _search(samples: Sequence[Sample]) -> list[tuple[int, int]]:
 
     @lru_cache(MAPS_IN_MEMORY)
     def vessels(image: int) -> np.ndarray:
-        return vessel_map(read_image(samples[image].path, at_least=SIDE))
+        return vessel_map(samples[image].pixels(at_least=SIDE))
 
     def landmarks_of(image: int) -> np.ndarray:
         if (found := shelf.get(samples[image].digest)) is None:

@@ -12,8 +12,6 @@ from cachetools import LRUCache, cached
 
 from glaucolab.cache import Shelf, digest, source_digest
 from glaucolab.data.dataset import Sample
-from glaucolab.data.images import read_image
-from glaucolab.data.masks import read_mask
 from glaucolab.descriptors.fusion import Fusion
 from glaucolab.errors import UserError
 from glaucolab.imaging.frame import Frame
@@ -66,8 +64,7 @@ def parts_of(describer: Describer) -> list[Describer]:
     lock=threading.Lock(),
 )
 def frame_of(framing: Framing, sample: Sample) -> Frame:
-    mask = read_mask(sample.mask_path) if sample.mask_path else None
-    return framing.frame(read_image(sample.path), mask)
+    return framing.frame(sample.pixels(), sample.mask())
 
 
 class Features:

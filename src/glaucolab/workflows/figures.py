@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from glaucolab.data.dataset import Sample
-from glaucolab.data.images import read_image
 from glaucolab.evaluation.features import frame_of
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.planes import planes
@@ -39,7 +38,7 @@ def _stages(describer: Describer, sample: Sample) -> bytes:
     frame = describer.view(frame_of(describer.framing, sample))
     return plots.stages_plot(
         {
-            "Photograph": read_image(sample.path),
+            "Photograph": sample.pixels(),
             "Framed": frame.rgb,
             f"Channel: {frame.channel}": _picture(replace(frame, preprocess="none")),
             f"Preprocess: {frame.preprocess}": _picture(frame),
