@@ -6,6 +6,7 @@ import os
 import uuid
 from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +43,15 @@ def source_digest(*paths: Path) -> str:
         for file in sorted([*path.rglob("*.py"), *path.rglob("*.onnx")]) or [path]
     ]
     return digest([hashlib.sha256(source_of(file)).hexdigest() for file in files])
+
+
+@cache
+def installed_version(distribution: str) -> str | None:
+    """The version of a library as an index knows it, or None if it is not installed."""
+    try:
+        return metadata.version(distribution).partition("+")[0]  # `+cpu` is on no public index.
+    except metadata.PackageNotFoundError:
+        return None
 
 
 def cache_folder() -> Path:

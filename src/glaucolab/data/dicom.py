@@ -1,4 +1,4 @@
-"""DICOM photographs. Of their text only the patient and the side are read, and they stay in memory."""
+"""DICOM photographs. Of their text only the patient and the side are read, and never stored."""
 
 import io
 import logging

@@ -12,6 +12,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -19,15 +20,28 @@ import numpy as np
 import simplejpeg
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
+from glaucolab.cache import digest, installed_version, source_digest
 from glaucolab.data import dicom
 from glaucolab.data.depth import to_8_bits
 from glaucolab.data.limits import MAX_PIXELS, UnreadableImage, check_pixels, read_file
 
-__all__ = ["UnreadableImage", "decode_image", "is_grey", "preview_image", "read_image"]
+__all__ = [
+    "UnreadableImage",
+    "decode_image",
+    "decoder_digest",
+    "is_grey",
+    "preview_image",
+    "read_image",
+]
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "GIF", "WEBP")
 DAMAGED = "the file is truncated or damaged"
 LARGE_PIXELS = 20_000_000
+# The libraries that turn bytes into pixels. The last two are optional.
+DECODERS = (
+    *("opencv-python-headless", "opencv-python", "pillow", "simplejpeg", "pydicom"),
+    *("pylibjpeg", "pylibjpeg-libjpeg"),
+)
 
 # EXIF orientation -> (mirror first, then quarter turns anticlockwise)
 _UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
@@ -54,6 +68,14 @@ def preview_image(data: bytes) -> tuple[np.ndarray, tuple[int, int]]:
 def read_image(path: Path | str, at_least: int = 0) -> np.ndarray:
     """`decode_image` of a file."""
     return decode_image(read_file(Path(path)), at_least)
+
+
+@cache
+def decoder_digest() -> str:
+    """A hash of all that an image's or a mask's pixels depend on, other than the file's bytes."""
+    modules = "depth.py", "dicom.py", "images.py", "limits.py", "masks.py"
+    code = source_digest(*map(Path(__file__).with_name, modules))
+    return digest(code, [installed_version(name) for name in DECODERS])
 
 
 def is_grey(pixels: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sklearn.base import BaseEstimator
 
-from glaucolab.cache import source_of
+from glaucolab.cache import installed_version, source_of
 
 PACKAGE = Path(__file__).parents[1]
 
@@ -72,14 +72,6 @@ def code_of(*parts: object) -> Code:
             plugins.append(location)
             waiting.update(*map(_imports, _sources(location)))
     return Code(tuple(sorted(plugins)), tuple(dict.fromkeys(libraries)))
-
-
-@cache
-def installed_version(distribution: str) -> str | None:
-    try:
-        return metadata.version(distribution).partition("+")[0]  # `+cpu` is on no public index.
-    except metadata.PackageNotFoundError:
-        return None
 
 
 def _with_parameters(part: object) -> list[object]:
