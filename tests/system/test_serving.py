@@ -69,7 +69,7 @@ def test_every_way_of_asking_gives_the_same_probabilities(promoted, url, new_lab
 
 
 def test_the_documented_request_works(promoted, url, new_lab):
-    page = (Path(__file__).parents[2] / "docs/registry.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/predicting.md").read_text()
     (command,) = re.findall(r"```sh\n([^`]*/invocations[^`]*)```", page)
     program("curl")
     shutil.copy(next(promoted.images.rglob("*.jpg")), new_lab.folder / "eye.jpg")

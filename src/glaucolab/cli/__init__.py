@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from glaucolab import __version__
-from glaucolab.cli import analysis, models, running
+from glaucolab.cli import analysis, models, registry, running
 from glaucolab.cli.messages import configure_messages, say_error
 from glaucolab.tracking.location import pin_store
 
@@ -31,7 +31,7 @@ def glaucolab() -> None:
     """
 
 
-for _command in (*running.COMMANDS, *analysis.COMMANDS, *models.COMMANDS):
+for _command in (*running.COMMANDS, *analysis.COMMANDS, *registry.COMMANDS, *models.COMMANDS):
     glaucolab.add_command(_command)
 
 

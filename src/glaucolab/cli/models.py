@@ -1,45 +1,11 @@
-"""The commands that promote a model, use it and hand it over."""
+"""The commands that use a model and hand it over."""
 
 from pathlib import Path
 
 import click
 
-from glaucolab.cli.options import OUTPUT_FILE, alias_options, model_option, port_option
+from glaucolab.cli.options import OUTPUT_FILE, model_option, port_option
 from glaucolab.errors import UserError
-
-
-@click.command()
-@click.argument("run_id", metavar="RUN_ID|best")
-@alias_options
-@click.option("--force", is_flag=True, help="Override the checks. The version records that.")
-@click.option("--unless-held", is_flag=True, help="Leave a model of real data in place.")
-def promote(run_id: str, name: str, alias: str, force: bool, unless_held: bool) -> None:
-    """Check a run's model, register it and move the alias to it.
-
-    \b
-    Examples:
-      glaucolab promote best
-      glaucolab promote 3fa85f64 --alias challenger
-    """
-    from glaucolab.tracking.registry import Alias
-    from glaucolab.workflows import promoting
-
-    click.echo(promoting.promote(run_id, Alias(name, alias), force, unless_held))
-
-
-@click.command()
-@alias_options
-def rollback(name: str, alias: str) -> None:
-    """Move the alias back to the version that held it before.
-
-    \b
-    Example:
-      glaucolab rollback --alias challenger
-    """
-    from glaucolab.tracking.registry import Alias
-
-    moved = Alias(name, alias)
-    click.echo(f"{moved} is back at version {moved.roll_back().version}.")
 
 
 @click.command()
@@ -106,4 +72,4 @@ def serve(model: str, port: int) -> None:
         servers.serve(app, listener)
 
 
-COMMANDS = (promote, rollback, predict, export, serve)
+COMMANDS = (predict, export, serve)
