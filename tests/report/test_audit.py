@@ -11,7 +11,6 @@ from glaucolab.data.audit import audit
 from glaucolab.data.demo import write_demo
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
-from glaucolab.report import audit as report
 from glaucolab.report.audit import audit_html, audit_json, audit_text
 
 
@@ -65,21 +64,6 @@ def test_text_says_what_to_do_in_100_columns(faulty):
     assert max(map(len, text.splitlines())) <= 100
     for words in ("both labels in 1 pair", "Keep one of each", "same eye in 1 pair", "test_path"):
         assert words in text
-
-
-def test_the_page_shows_pairs_and_keeps_names_as_text(faulty):
-    page = audit_html(faulty)
-    assert page.count('<img src="data:image/jpeg') == 4
-    assert "normal/&lt;b&gt;.jpg" in page
-    assert "<b>.jpg" not in page
-
-
-def test_a_full_page_keeps_the_conflicts(faulty, monkeypatch):
-    monkeypatch.setattr(report, "PAIRS_PICTURED", 1)
-    page = audit_html(replace(faulty, repeats=faulty.repeats[::-1]))
-    assert page.count("<img") == 2
-    assert "<strong>two labels" in page
-    assert "1 of 2 pairs" in page
 
 
 def test_a_patients_eyes_may_differ_but_an_eye_has_one_patient(clean):

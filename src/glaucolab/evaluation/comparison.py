@@ -1,5 +1,6 @@
 """Runs on the same images: which differ, and how much of the winner's score is luck."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import erfc, sqrt
 
@@ -23,6 +24,11 @@ class Estimate:
     value: float
     low: float
     high: float
+
+    @staticmethod
+    def of(metrics: Mapping[str, float], name: str) -> "Estimate":
+        """The metric of this name, with its `_low` and `_high`."""
+        return Estimate(metrics[name], metrics[f"{name}_low"], metrics[f"{name}_high"])
 
 
 @dataclass(frozen=True)

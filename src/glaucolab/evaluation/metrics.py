@@ -11,6 +11,8 @@ import pandas as pd
 from glaucolab.evaluation.resampling import independent_cases, resampled_weights, share_interval
 from glaucolab.evaluation.weighted import weighted_metrics
 
+KAPPA_SCALE = "Carvalho et al. 2020"  # It is kinder than Landis and Koch's, so name it with a band.
+
 
 def point_metrics(predictions: pd.DataFrame) -> dict[str, float]:
     """The metrics with no intervals."""
@@ -40,7 +42,7 @@ def summarize(predictions: pd.DataFrame, seed: int) -> dict[str, float]:
 
 
 def kappa_band(kappa: float) -> str:
-    """Kappa in words, after Table 2 of Carvalho et al. 2020."""
+    """Kappa in words, on the scale in Table 2 of `KAPPA_SCALE`."""
     bands = ("poor", "reasonable", "good", "very good", "excellent")
     return bands[bisect_right((0.2, 0.4, 0.6, 0.8), kappa)]
 

@@ -7,13 +7,11 @@ from textwrap import fill
 from glaucolab.data.audit import Audit
 from glaucolab.data.shortcuts import Shortcut
 from glaucolab.data.words import counted
-from glaucolab.parallel import parallel_map
+from glaucolab.report.audit_page import audit_page
 from glaucolab.report.findings import Finding, findings
-from glaucolab.report.pages import render, thumbnail
 
 WIDTH = 100
 PAIRS_NAMED = 3  # for each finding in the text
-PAIRS_PICTURED = 150  # on the whole page
 
 
 def audit_text(audit: Audit) -> str:
@@ -49,22 +47,8 @@ def audit_json(audit: Audit) -> str:
 
 
 def audit_html(audit: Audit) -> str:
-    """A self-contained page with the pairs side by side, the most worrying first."""
-    repeats = sorted(
-        audit.repeats,
-        key=lambda repeat: (repeat.labels_conflict, repeat.patients_conflict, repeat.is_identical),
-        reverse=True,
-    )[:PAIRS_PICTURED]
-    paths = list({sample.path for repeat in repeats for sample in (repeat.first, repeat.second)})
-    return render(
-        "audit.html",
-        name=audit.dataset.name,
-        counts=_counts(audit),
-        findings=findings(audit),
-        repeats=repeats,
-        repeat_count=len(audit.repeats),
-        pictures=dict(zip(paths, parallel_map(thumbnail, paths, "Drawing pairs"), strict=True)),
-    )
+    """A self-contained page, which shows pictures of eyes."""
+    return audit_page(audit, _counts(audit))
 
 
 def _counts(audit: Audit) -> dict[str, int]:

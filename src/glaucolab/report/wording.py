@@ -1,8 +1,10 @@
-"""The sentences and figures of a leaderboard, which every format shares."""
+"""The figures and sentences that every format shares."""
 
+import re
 from collections.abc import Mapping
 
 from glaucolab.data.words import counted
+from glaucolab.evaluation.comparison import Estimate
 from glaucolab.evaluation.metrics import kappa_band
 from glaucolab.report.leaderboard import Entry, Table
 
@@ -69,10 +71,25 @@ def figure(metrics: Mapping[str, float], name: str) -> str:
 
 
 def with_interval(metrics: Mapping[str, float], name: str) -> str:
+    """A stored metric, with its interval if it has one. An absent metric is empty."""
     if f"{name}_low" not in metrics:
         return figure(metrics, name)
-    low, high = metrics[f"{name}_low"], metrics[f"{name}_high"]
-    return f"{metrics[name]:.3f} ({low:.3f}, {high:.3f})"
+    return estimate(Estimate.of(metrics, name))
+
+
+def estimate(found: Estimate, signed: bool = False) -> str:
+    """Such as "0.930 (0.900 to 0.950)". A difference is `signed`."""
+    form = "+.3f" if signed else ".3f"
+    return f"{found.value:{form}} ({found.low:{form}} to {found.high:{form}})"
+
+
+def markdown_text(words: str) -> str:
+    """Users' words on one line, which must not become Markdown, mathematics or HTML."""
+    return re.sub(r"[\\`*\[\]<>|#&~$]|\b_+|_+\b", _backslashed, " ".join(words.split()))
+
+
+def _backslashed(marks: re.Match[str]) -> str:
+    return "".join(f"\\{mark}" for mark in marks[0])
 
 
 def runs(count: int) -> str:
