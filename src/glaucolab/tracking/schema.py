@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from glaucolab.errors import UserError
+from glaucolab.evaluation.protocol import Protocol
 
 RUN_FORMAT = 1
 
@@ -23,6 +24,7 @@ class Tag:
     DEMO = "demo"  # "true" or "false"
     COMMAND = "command"  # reproduces the run
     KAPPA_BAND = "kappa_band"
+    KAPPA_SCALE = "kappa_scale"  # whose words the band uses
     VERSION = "version"  # of glaucolab, with a hash of its source
     MODEL = "model"  # what an evaluation scored
     PARENT = "mlflow.parentRunId"
@@ -50,6 +52,24 @@ class Artifact:
     SUBGROUPS = "subgroups.csv"
     TEST_SUBGROUPS = "test_subgroups.csv"
     DRIVERS = "drivers.csv"
+
+
+def is_demo(params: Mapping[str, str]) -> bool:
+    """Whether a configuration was trained on generated images.
+
+    Its tags say so too, but MLflow's UI can change a tag, and never a parameter.
+    """
+    return "descriptor" in params and params.get("data.path", "") in ("", "[]")
+
+
+def protocol_of(params: Mapping[str, str]) -> Protocol:
+    """How a configuration was validated. As with `is_demo`, its tags are only for show."""
+    return Protocol(
+        nested=params["validation.nested"] == "true",
+        folds=int(params["validation.folds"]),
+        grouped=params["validation.grouped"] == "true",
+        leave_out=params.get("validation.leave_out"),
+    )
 
 
 def check_format(run_id: str, tags: Mapping[str, str]) -> None:
