@@ -25,13 +25,14 @@ def ui(port: int) -> None:
     """
     from glaucolab.tracking import servers
     from glaucolab.tracking.location import store_uri, without_passwords
+    from glaucolab.tracking.ui import ui_address, ui_app
 
     if store_uri().startswith("http"):
         click.echo(f"The store is a server with a UI of its own: {without_passwords(store_uri())}")
         return
     with servers.listen(port) as listener:
-        app = servers.ui_app()
-        click.echo(f"The UI is up until Ctrl-C, at\n{servers.ui_address(port)}")
+        app = ui_app()
+        click.echo(f"The UI is up until Ctrl-C, at\n{ui_address(port)}")
         servers.serve(app, listener)
 
 

@@ -9,11 +9,23 @@ from typing import Any
 import psutil
 
 
+def this_user() -> str:
+    return str(psutil.Process().username())
+
+
+def user_of(owner: str) -> str:
+    """The user in what `this_process` gave, which may since have been edited in the UI."""
+    try:
+        return str(json.loads(owner)["user"])
+    except (ValueError, LookupError, TypeError):
+        return "an unknown user"
+
+
 def this_process() -> str:
     return json.dumps(
         {
             "host": socket.gethostname(),
-            "user": psutil.Process().username(),
+            "user": this_user(),
             "pid": os.getpid(),
             "started": psutil.Process().create_time(),
             "slurm_job": os.environ.get("SLURM_JOB_ID"),

@@ -1,5 +1,7 @@
 """Finding stored runs. Deleted runs and experiments are never found."""
 
+import json
+import logging
 import math
 import re
 import sqlite3
@@ -12,16 +14,20 @@ from typing import Any
 
 from mlflow.entities import Experiment, Run
 from mlflow.store.tracking import SEARCH_MAX_RESULTS_THRESHOLD
+from mlflow.utils.mlflow_tags import MLFLOW_USER
 
 from glaucolab.errors import UserError
 from glaucolab.tracking.location import embedded_database
+from glaucolab.tracking.owner import this_user, user_of
 from glaucolab.tracking.schema import Kind, Tag, check_format
-from glaucolab.tracking.store import open_store, store_errors
+from glaucolab.tracking.store import like, open_store, store_errors
 
 _IS_CONFIGURATION = f"tags.`{Tag.KIND}` = '{Kind.CONFIGURATION}'"
 _IS_FINISHED = "attributes.status = 'FINISHED'"
 _ID_LENGTH = 32
 _PAGE = 200  # runs that a server can send well within the time-out
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,15 @@ class StoredRun:
     @property
     def is_finished(self) -> bool:
         return self.status == "FINISHED"
+
+    @property
+    def user(self) -> str:
+        """The login name of whoever ran it."""
+        return self.tags.get(MLFLOW_USER) or user_of(self.tags.get(Tag.OWNER, ""))
+
+    @property
+    def is_own(self) -> bool:
+        return self.user == this_user()
 
     def is_tagged(self, tag: str) -> bool:
         return self.tags.get(tag) == "true"
@@ -79,14 +94,34 @@ def resolve_runs(prefixes: Sequence[str]) -> list[StoredRun]:
 
 
 @store_errors()
-def latest_run(experiment: str | None = None) -> StoredRun:
-    """The finished configuration that was asked for last, in this experiment or in any."""
+def latest_run(experiment: str | None = None, *, or_anyones: bool = False) -> StoredRun:
+    """The finished configuration that this user asked for last, in this experiment or in any.
+
+    A user who has none gets a colleague's, and is told so. On a server, where strangers' work lies
+    side by side, that takes a named `experiment`, or `or_anyones` from a command that only reads.
+    """
     places = _everywhere() if experiment is None else [_experiment_id(experiment)]
-    runs = _search(places, f"{_IS_CONFIGURATION} AND {_IS_FINISHED}", limit=1)
+    finished = f"{_IS_CONFIGURATION} AND {_IS_FINISHED}"
+    own = f"tags.`{Tag.OWNER}` LIKE '%\"user\": {like(json.dumps(this_user()))}%'"
+    runs = _search(places, f"{finished} AND {own}", limit=1) or _search(places, finished, limit=1)
     if not runs:
         place = "The store" if experiment is None else f'The experiment "{experiment}"'
         raise UserError(f"{place} has no finished runs. Make some with `glaucolab run`.")
-    return runs[0]
+    if not (run := runs[0]).is_own:
+        theirs = f'{run.user}\'s, in the experiment "{experiment_name(run.experiment_id)}"'
+        if not (experiment or or_anyones or embedded_database()):
+            raise UserError(
+                f"You ({this_user()}) have no finished run on this server, and the latest is "
+                f"{theirs}. Choose with --experiment NAME, or give a run's id."
+            )
+        log.info("You have no finished run here, so the latest run is %s.", theirs)
+    return run
+
+
+@store_errors()
+def experiment_name(experiment_id: str) -> str:
+    """What the experiment is called now."""
+    return str(open_store().get_experiment(experiment_id).name)
 
 
 @store_errors()

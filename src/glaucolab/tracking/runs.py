@@ -11,12 +11,13 @@ from pathlib import Path
 
 from mlflow.entities import Dataset as StoredDataset
 from mlflow.entities import DatasetInput, InputTag, Metric, Param, Run, RunTag
+from mlflow.utils.mlflow_tags import MLFLOW_USER
 from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
 from glaucolab.data.dataset import Dataset
 from glaucolab.errors import describe_error
 from glaucolab.tracking.location import StoreError, without_passwords
-from glaucolab.tracking.owner import is_dead, is_requeued, this_process
+from glaucolab.tracking.owner import is_dead, is_requeued, this_process, this_user
 from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
 from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors
 
@@ -77,6 +78,7 @@ def record_run(
     """Open a run, and close it as FINISHED, FAILED or KILLED. A sweep's parent is reopened."""
     client = open_store()
     tags = {Tag.KIND: kind, Tag.FORMAT: RUN_FORMAT, Tag.OWNER: this_process(), **tags}
+    tags = {MLFLOW_USER: this_user(), **tags}
     texts = {key: _short(value) for key, value in tags.items() if value is not None}
     if is_requeued():
         close_abandoned_runs(experiment_id)

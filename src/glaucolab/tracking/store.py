@@ -1,5 +1,6 @@
 """Opening the store, and saying plainly when it fails."""
 
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -63,6 +64,12 @@ def again_if_overtaken(write: Callable[[], object]) -> None:
         if error.error_code != "BAD_REQUEST":  # A broken constraint's code, through a server too.
             raise
     write()
+
+
+def like(text: str) -> str:
+    """A pattern for LIKE that matches the text. MLflow's filters have no way to escape a quote, so
+    odd characters become wildcards: check what is found."""
+    return re.sub(r"""[^\w ."-]""", "_", text)
 
 
 @store_errors()
