@@ -3,6 +3,7 @@ from dataclasses import astuple
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import t
 from sklearn.metrics import roc_auc_score
 
 from glaucolab.errors import UserError
@@ -28,7 +29,7 @@ def test_the_paired_test_is_delongs_for_independent_images():
     error = np.sqrt(sum(lead.mean(axis).var(ddof=1) / 100 for axis in (0, 1)))
     found = Rivals(images.assign(group=images["image"]), scores).difference(0, 1)
     assert found.value == pytest.approx(lead.mean())
-    assert found.high - found.value == pytest.approx(1.96 * error, rel=0.005)
+    assert found.high - found.value == pytest.approx(t.ppf(0.975, 99) * error)
 
 
 def test_equally_good_runs_are_told_apart_about_one_time_in_twenty():

@@ -2,18 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import erfc, sqrt
+from math import comb, sqrt
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtr, stdtrit
 
 from glaucolab.errors import UserError
-from glaucolab.evaluation.resampling import (
-    Z_95,
-    independent_cases,
-    resampled_weights,
-    share_interval,
-)
+from glaucolab.evaluation.resampling import independent_cases, resampled_weights, share_interval
 from glaucolab.evaluation.weighted import Ranking
 
 
@@ -30,6 +26,11 @@ class Estimate:
         """The metric of this name, with its `_low` and `_high`."""
         return Estimate(metrics[name], metrics[f"{name}_low"], metrics[f"{name}_high"])
 
+    def at_most(self, other: "Estimate") -> "Estimate":
+        """The lower of the two values, and the lower of each end."""
+        value = min(self.value, other.value)
+        return Estimate(value, min(self.low, other.low, value), min(self.high, other.high))
+
 
 @dataclass(frozen=True)
 class Difference(Estimate):
@@ -44,27 +45,45 @@ class Rivals:
     def __init__(self, images: pd.DataFrame, probabilities: np.ndarray) -> None:
         self.labels = labels = images["label"].to_numpy(int)
         self.groups, self.probabilities = pd.factorize(images["group"])[0], probabilities
+        self.class_groups = np.array([len(set(self.groups[labels == c])) for c in (0, 1)])
         placements = np.array([_placements(labels, row) for row in probabilities])
         self.aucs = placements[:, labels == 1].mean(axis=1)
         # How far each image moves each run's AUC, to first order, when its weight grows by one.
         self.influence = (placements - self.aucs[:, None]) / np.bincount(labels)[labels]
 
     def difference(self, first: int, second: int) -> Difference:
-        """DeLong's paired test, with the influence summed within groups as Obuchowski does."""
-        moves = np.bincount(self.groups, self.influence[first] - self.influence[second])
-        error = sqrt(moves @ moves * len(moves) / max(len(moves) - 1, 1))
+        """One run's AUC minus another's, by DeLong's paired test for images in groups."""
         gap = float(self.aucs[first] - self.aucs[second])
-        p_value = erfc(abs(gap) / max(error, 1e-9) / sqrt(2))
-        return Difference(gap, gap - Z_95 * error, gap + Z_95 * error, p_value)
+        error = self.standard_error(first, second)
+        # Student's t for the smaller class. Welch's degrees of freedom would be too many just when
+        # a few cases happen to agree.
+        freedom = max(self.class_groups.min() - 1, 1)
+        reach = float(stdtrit(freedom, 0.975)) * error
+        p_value = 2 * float(stdtr(freedom, -abs(gap) / max(error, 1e-9)))
+        return Difference(gap, gap - reach, gap + reach, p_value)
+
+    def standard_error(self, first: int, second: int) -> float:
+        """That of the difference between two runs' AUCs, after Obuchowski (1997).
+
+        Each class's variance is scaled by its own count of groups: five cases are five, however
+        many controls there are. Groups that hold both classes add a covariance.
+        """
+        moves = self.influence[first] - self.influence[second]
+        normal, ill = (np.bincount(self.groups, moves * (self.labels == c)) for c in (0, 1))
+        counts = np.append(self.class_groups, len(ill))
+        terms = np.array([normal @ normal, ill @ ill, 2 * normal @ ill])
+        return sqrt(max(terms @ (counts / np.maximum(counts - 1, 1)), 0))
 
     def tied_with(self, best: int) -> np.ndarray:
-        """Which runs the paired test cannot tell from `best`, at 5% with Holm's correction."""
+        """Which runs cannot be told from `best`, allowing for its having been picked.
+
+        Any run might have come first, so the 5% is shared among all pairs of runs (Bonferroni),
+        and not only among those that hold the winner. Then all equally good runs keep their
+        place at once, however they are correlated. Hsu's method promises that for one run only.
+        """
         count = len(self.aucs)
         p_values = np.array([self.difference(best, other).p_value for other in range(count)])
-        order = np.argsort(p_values)  # `best` itself comes last, and is not one of the tests
-        tests_left = np.maximum(count - 1 - np.arange(count), 1)
-        adjusted = np.maximum.accumulate(p_values[order] * tests_left)
-        return adjusted[np.argsort(order)] >= 0.05
+        return p_values * max(comb(count, 2), 1) >= 0.05
 
     def corrected_auc(self, run: int, seed: int = 0) -> Estimate:
         """The AUC to expect of a run that was picked for beating the runs below it.

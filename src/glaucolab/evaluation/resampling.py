@@ -37,7 +37,7 @@ def share_interval(share: float, variance: float, groups: float) -> tuple[float,
 
 def independent_cases(metric: str, labels: np.ndarray, groups: np.ndarray) -> float:
     """How many groups a metric rests on. One that weighs both classes alike is held back by the
-    smaller: m and n groups are worth a balanced set of 4 m n / (m + n)."""
+    smaller, since one error there moves it as much as in a balanced set of that class's size."""
     negatives, positives = (len(np.unique(groups[labels == label])) for label in (0, 1))
     match metric:
         case "accuracy" | "brier":
@@ -47,4 +47,4 @@ def independent_cases(metric: str, labels: np.ndarray, groups: np.ndarray) -> fl
         case "specificity":
             return negatives
         case _:
-            return 4 * positives * negatives / (positives + negatives)
+            return 2 * min(positives, negatives)

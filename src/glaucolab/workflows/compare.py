@@ -47,11 +47,16 @@ def corrected_auc(run: StoredRun) -> Estimate:
     """A finished run's AUC, corrected for its selection among its experiment's comparable runs."""
     runs = _comparable_with(run)
     rivals = Rivals(read_predictions(run), read_outputs(runs)[0])
-    return rivals.corrected_auc([rival.run_id for rival in runs].index(run.run_id))
+    return _corrected(rivals, runs, [rival.run_id for rival in runs].index(run.run_id))
 
 
 def read_predictions(run: StoredRun) -> pd.DataFrame:
     return from_csv(read_text(run, Artifact.PREDICTIONS))
+
+
+def _corrected(rivals: Rivals, runs: Sequence[StoredRun], place: int) -> Estimate:
+    """The two intervals are made differently, but a correction for luck must never add any."""
+    return rivals.corrected_auc(place).at_most(Estimate.of(runs[place].metrics, "auc"))
 
 
 def _named_runs(run_ids: Sequence[str]) -> list[StoredRun]:
@@ -102,7 +107,7 @@ def _table(family: Sequence[StoredRun]) -> Table:
         images=images,
         probabilities=probabilities,
         predictions=predictions,
-        corrected=rivals.corrected_auc(0) if len(runs) > 1 else None,
+        corrected=_corrected(rivals, runs, 0) if len(runs) > 1 else None,
         difference=rivals.difference(0, 1) if len(runs) == 2 else None,
     )
 
