@@ -60,3 +60,28 @@ def test_source_digest_follows_a_network_too(tmp_path):
         (tmp_path / name / "code.py").write_text("x = 1")
         (tmp_path / name / "network.onnx").write_text(name)
     assert source_digest(tmp_path / "a") != source_digest(tmp_path / "b")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda entry: entry[:-800] + bytes(800),
+        lambda entry: entry[:999] + bytes([entry[999] ^ 1]) + entry[1000:],
+        lambda entry: entry.replace(b"<f8", b"<i8"),
+        lambda entry: b"",
+    ],
+    ids=["zeroed tail", "flipped bit", "header", "empty"],
+)
+def test_damage_that_leaves_a_readable_array_is_noticed(damage):
+    shelf = Shelf("features")
+    shelf.put("eye", np.arange(300.0))
+    (file,) = shelf.folder.iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    assert shelf.get("eye") is None
+
+
+def test_an_entry_under_another_name_is_a_miss():
+    shelf = Shelf("features")
+    shelf.put("eye", np.ones(3))
+    (shelf.folder / "eye.npy").rename(shelf.folder / "other.npy")
+    assert shelf.get("other") is None

@@ -1,9 +1,11 @@
 """Arrays on disk, by key. Many processes may share the folder, and deleting it loses nothing."""
 
 import hashlib
+import io
 import json
 import os
 import uuid
+import zlib
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -15,6 +17,7 @@ from platformdirs import user_cache_path
 from glaucolab.errors import UserError
 
 DEFAULT_CAP_GB = 5.0
+_SEAL_BYTES = 4
 
 
 def digest(*parts: object) -> str:
@@ -58,6 +61,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("GLAUCOLAB_CACHE") or user_cache_path("glaucolab")).absolute()
 
 
+def make_private(folder: Path) -> Path:
+    """Create a folder, and any that are missing above it, for this user alone.
+
+    One that exists keeps its permissions, so a group can share a cache on purpose.
+    """
+    for missing in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
+        missing.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
 class Shelf:
     """The cached results of one computation; `identity` is all that they depend on but the key."""
 
@@ -65,25 +78,36 @@ class Shelf:
         self.folder = cache_folder() / "arrays" / f"{kind}-{digest(*identity)}"
 
     def get(self, key: str) -> np.ndarray | None:
+        """The array that was put under this key; None if there is none, or it has been damaged."""
         path = self.folder / f"{key}.npy"
         try:
-            array: np.ndarray = np.load(path)
-        except (OSError, ValueError, EOFError):
+            entry = path.read_bytes()
+        except OSError:
+            return None
+        content, seal = entry[:-_SEAL_BYTES], entry[-_SEAL_BYTES:]
+        if seal != self._seal(key, content):
             return None
         with suppress(OSError):
             os.utime(path)  # `trim_cache` removes what was used longest ago.
-        return array
+        return np.load(io.BytesIO(content))
 
     def put(self, key: str, array: np.ndarray) -> None:
         """Store atomically. A full or read-only disk only costs the time to compute it again."""
         draft = self.folder / f"{uuid.uuid4().hex}.draft.npy"
+        np.save(buffer := io.BytesIO(), array, allow_pickle=False)
+        content = buffer.getvalue()
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            np.save(draft, array, allow_pickle=False)
+            make_private(self.folder)
+            draft.write_bytes(content + self._seal(key, content))
             draft.replace(self.folder / f"{key}.npy")
         except OSError:
             with suppress(OSError):
                 draft.unlink()
+
+    def _seal(self, key: str, content: bytes) -> bytes:
+        """A checksum that also tells an entry from one that belongs elsewhere."""
+        name = f"{self.folder.name}/{key}".encode()
+        return zlib.crc32(content, zlib.crc32(name)).to_bytes(_SEAL_BYTES)
 
 
 def cache_cap() -> float:
