@@ -3,6 +3,16 @@
 import cv2
 import numpy as np
 
+from glaucolab.data.limits import DAMAGED, UnreadableImage
+
+
+def decode_at_depth(data: bytes) -> np.ndarray:
+    """RGB or grey pixels as they are stored. Pillow would drop the low byte of 16-bit colour."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise UnreadableImage(DAMAGED)
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+
 
 def to_8_bits(pixels: np.ndarray) -> np.ndarray:
     """Three channels of 8 bits from one or three of any depth."""

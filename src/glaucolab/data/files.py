@@ -9,10 +9,14 @@ from glaucolab.data.dicom import is_dicom
 from glaucolab.errors import UserError
 
 # The last three are not read. They are listed so that they are named, not passed over in silence.
-IMAGE_SUFFIXES = frozenset(
+_PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".ppm", ".pgm", ".gif"}
     | {".webp", ".dcm", ".dicom", ".heic", ".avif", ".jp2"}
 )
+# Devices give these to DICOM files, and other programs to other things.
+IMAGE_SUFFIXES = _PICTURE_SUFFIXES | {".ima", ".dic", ".dc3", ".img"}
+# JPEG and PNG. TIFF's is no proof of a picture that can be read: cameras' raw files share it.
+_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n")
 _CLUTTER = ("__macosx", "$recycle.bin", "@eadir", "dicomdir")
 
 
@@ -26,7 +30,7 @@ def find_images(folder: Path | str, include: str | Sequence[str] | None = None) 
     if not folder.is_dir():
         cause = "is a file, not a folder" if folder.exists() else "does not exist"
         raise UserError(f"{folder} {cause}. Give the folder that holds the images.")
-    images = sorted(filter(_is_image, _files(folder, ())), key=Path.as_posix)
+    images = sorted(filter(is_image, _files(folder, ())), key=Path.as_posix)
     if not include:
         return images
     globs = [include] if isinstance(include, str) else include
@@ -59,14 +63,16 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             yield path
 
 
-def _is_image(path: Path) -> bool:
-    if path.suffix and not path.suffix[1:].isdigit():
-        return path.suffix.lower() in IMAGE_SUFFIXES
-    try:  # Clinics export DICOM as IM000001 or 1.2.840.113619.
+def is_image(path: Path) -> bool:
+    """Whether a file's name or its first bytes say that it is an image."""
+    if path.suffix.lower() in _PICTURE_SUFFIXES:
+        return True  # whatever it holds, so that a damaged one is named
+    try:  # Clinics export IM000001, a.IMA or 1.2.840.113619.
         with path.open("rb") as file:
-            return is_dicom(file.read(132))
+            start = file.read(512)
     except OSError:
-        return False
+        return path.suffix.lower() in IMAGE_SUFFIXES
+    return is_dicom(start) or start.startswith(_SIGNATURES)
 
 
 def _fits(path: Path, glob: str) -> bool:

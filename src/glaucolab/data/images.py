@@ -22,8 +22,8 @@ from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from glaucolab.cache import digest, installed_version, source_digest
 from glaucolab.data import dicom
-from glaucolab.data.depth import to_8_bits
-from glaucolab.data.limits import MAX_PIXELS, UnreadableImage, check_pixels, read_file
+from glaucolab.data.depth import decode_at_depth, to_8_bits
+from glaucolab.data.limits import DAMAGED, MAX_PIXELS, UnreadableImage, check_pixels, read_file
 
 __all__ = [
     "UnreadableImage",
@@ -35,12 +35,11 @@ __all__ = [
 ]
 
 FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "GIF", "WEBP")
-DAMAGED = "the file is truncated or damaged"
 LARGE_PIXELS = 20_000_000
-# The libraries that turn bytes into pixels. The last two are optional.
+# The libraries that turn bytes into pixels. The last is optional.
 DECODERS = (
     *("opencv-python-headless", "opencv-python", "pillow", "simplejpeg", "pydicom"),
-    *("pylibjpeg", "pylibjpeg-libjpeg"),
+    "pylibjpeg-libjpeg",
 )
 
 # EXIF orientation -> (mirror first, then quarter turns anticlockwise)
@@ -60,9 +59,9 @@ def decode_image(data: bytes, at_least: int = 0) -> np.ndarray:
     return _decode(data, at_least)[0]
 
 
-def preview_image(data: bytes) -> tuple[np.ndarray, tuple[int, int]]:
+def preview_image(data: bytes, at_least: int = 1) -> tuple[np.ndarray, tuple[int, int]]:
     """Prove cheaply that `data` decodes: pixels, perhaps reduced, and the full (width, height)."""
-    return _decode(data, at_least=1)
+    return _decode(data, at_least)
 
 
 def read_image(path: Path | str, at_least: int = 0) -> np.ndarray:
@@ -73,7 +72,7 @@ def read_image(path: Path | str, at_least: int = 0) -> np.ndarray:
 @cache
 def decoder_digest() -> str:
     """A hash of all that an image's or a mask's pixels depend on, other than the file's bytes."""
-    modules = "depth.py", "dicom.py", "images.py", "limits.py", "masks.py"
+    modules = "depth.py", "dicom.py", "images.py", "jpeg.py", "limits.py", "masks.py"
     code = source_digest(*map(Path(__file__).with_name, modules))
     return digest(code, [installed_version(name) for name in DECODERS])
 
@@ -91,15 +90,26 @@ def _decode(data: bytes, at_least: int) -> tuple[np.ndarray, tuple[int, int]]:
     with _plain_reasons():
         if dicom.is_dicom(data):
             with _room_for(*dicom.size(data)):
-                return _with_size(to_8_bits(dicom.pixels(data)))
+                return _with_size(dicom.pixels(data, _decode_jpeg))
         image = Image.open(io.BytesIO(data), formats=FORMATS)
         width, height = image.size
         with _room_for(width, height):
             if image.format in ("PNG", "TIFF", "PPM"):
                 return _with_size(to_8_bits(_with_opencv(image, data)))
-            pixels, (mirror, turns) = _stored_pixels(image, data, at_least), _orientation(image)
-            upright = np.rot90(pixels[:, ::-1] if mirror else pixels, turns)
-            return np.ascontiguousarray(upright), (height, width) if turns % 2 else (width, height)
+            is_turned = _orientation(image)[1] % 2
+            return _upright(image, data, at_least), (height, width) if is_turned else (
+                width,
+                height,
+            )
+
+
+def _decode_jpeg(data: bytes) -> np.ndarray:
+    return _upright(Image.open(io.BytesIO(data), formats=("JPEG",)), data, at_least=0)
+
+
+def _upright(image: Image.Image, data: bytes, at_least: int) -> np.ndarray:
+    pixels, (mirror, turns) = _stored_pixels(image, data, at_least), _orientation(image)
+    return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirror else pixels, turns))
 
 
 def _with_size(pixels: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
@@ -156,10 +166,7 @@ def _with_opencv(image: Image.Image, data: bytes) -> np.ndarray:
         in_planes = image.tag_v2.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2
         if in_planes and len(bits) > 1 and bits[0] > 8:  # OpenCV would scramble it without a word.
             raise UnreadableImage("16-bit TIFF in separate planes is not read; save it interleaved")
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    if pixels is None:
-        raise UnreadableImage(DAMAGED)
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, dst=pixels)
+    return decode_at_depth(data)
 
 
 def _pixel_chunks(png: memoryview) -> Iterator[memoryview | bytes]:

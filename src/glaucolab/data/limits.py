@@ -7,9 +7,15 @@ from glaucolab.errors import UserError
 MAX_PIXELS = 80_000_000
 MAX_FILE_BYTES = 700_000_000  # holds the largest image as uncompressed 16-bit RGBA
 
+DAMAGED = "the file is truncated or damaged"
+
 
 class UnreadableImage(UserError):
     """Its text is a short reason that quotes nothing from the file. Callers add the file's name."""
+
+
+class NoPicture(UnreadableImage):
+    """A sound file that was never meant to hold a picture, such as a DICOM report."""
 
 
 def check_pixels(width: int, height: int) -> None:
