@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -88,3 +89,83 @@ def test_a_changed_mask_changes_the_digest(tmp_path, put, load):
         put("normal/a_mask.png", content=mask)
         digests.add(load(masks=tmp_path).digest)
     assert len(digests) == 2
+
+
+RADIUS = np.hypot(*np.mgrid[-80:80, -96:96])
+LEVELS = [(255, 128, 0), (0, 127, 255), (0, 1, 2), (0, 255, 128), (0, 85, 255)]
+
+
+def rings(ground, rim, cup, cup_radius=22):
+    return np.where(cup_radius > RADIUS, cup, np.where(RADIUS < 45, rim, ground)).astype(np.uint8)
+
+
+@pytest.mark.parametrize("levels", LEVELS)
+@pytest.mark.parametrize("cup_radius", [0, 22, 40])
+def test_the_disc_is_rim_plus_cup(put, levels, cup_radius):
+    exact = rings(*levels, cup_radius)
+    assert np.array_equal(read_mask(put("mask.png", content=exact)), RADIUS < 45)
+    shrunk = cv2.resize(exact, None, fx=0.7, fy=0.7, interpolation=cv2.INTER_AREA)
+    resized = cv2.resize(shrunk, exact.shape[::-1])
+    for mask in (put("mask.jpg", content=exact), put("resized.png", content=resized)):
+        assert (read_mask(mask) != (RADIUS < 45)).sum() < 0.1 * (RADIUS < 45).sum()
+
+
+@pytest.mark.parametrize("levels", LEVELS[:3])
+def test_masks_of_three_levels_are_taken(tmp_path, put, load, levels):
+    put("set/normal/a.jpg")
+    put("masks/a.png", content=np.choose(DISC.astype(int) + CUP, levels).astype(np.uint8))
+    (sample,) = load(path=tmp_path / "set", masks=tmp_path / "masks").samples
+    assert np.array_equal(sample.mask(), DISC)
+
+
+def test_a_soft_edge_is_no_rim(put):
+    blurred = [cv2.GaussianBlur(rings(0, 255, 255), (0, 0), sigma) for sigma in (0.5, 2, 12)]
+    four_experts = np.rint(np.mean([r > RADIUS for r in (38, 41, 44, 49)], axis=0) * 255)
+    for soft in (*blurred, four_experts.astype(np.uint8)):
+        assert np.array_equal(read_mask(put("mask.png", content=soft)), soft >= 128)
+
+
+def test_colours_on_white_do_not_make_everything_the_disc(tmp_path, put, load):
+    put("normal/a.jpg")
+    put("normal/a_mask.png", content=np.where(DISC[..., None], [255, 0, 0], 255).astype(np.uint8))
+    with pytest.raises(UserError, match="inverted"):
+        load(masks=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("place", "key"),
+    [
+        ("set/{kind}/outlines/{stem}.png", "{root}/set/*/outlines"),
+        ("notes [1]/{kind}/Disc_Cup_Masks/{stem}.bmp", "{root}/notes [1]/*/Disc*"),
+        ("set/{kind}/{stem}_disc.png", "{root}/set/*/*_disc.png"),
+        ("GT/{stem}/SoftMap/{stem}_ODsegSoftmap.png", "{root}/GT/*/SoftMap/{stem}_OD*.png"),
+        ("GT/{stem}/SoftMap/{stem}_ODsegSoftmap.png", "{root}/**/{stem}/*/{stem}_OD*.png"),
+        ("GT/{stem}/disc.png", "{root}/G*/{stem}/disc.png"),
+        ("set/{kind}/{stem}_exp1.png", "{stem}*.png"),
+        ("set/drawn/{stem}_exp1.png", "../*/{stem}_*.png"),
+    ],
+)
+def test_a_star_stands_for_any_part_of_a_name(tmp_path, put, load, place, key):
+    masks = []
+    for kind, stem in (("glaucoma", "eye_1"), ("normal", "eye_10"), ("normal", "eye_1_b")):
+        put(f"set/{kind}/{stem}.jpg")
+        masks.append(put(place.format(kind=kind, stem=stem), content=DISC))
+    dataset = load(path=tmp_path / "set", masks=key.replace("{root}", str(tmp_path)))
+    assert [sample.mask_path for sample in dataset.samples] == masks
+    assert not dataset.excluded
+
+
+@pytest.mark.parametrize("key", ["*/masks", "*/masks/{stem}.png"])
+def test_with_a_star_namesakes_get_their_own_masks(tmp_path, put, load, key):
+    put("glaucoma/images/1.jpg", "normal/images/1.jpg")
+    masks = [put(f"{kind}/masks/1.png", content=DISC) for kind in ("glaucoma", "normal")]
+    assert [sample.mask_path for sample in load(masks=tmp_path / key).samples] == masks
+
+
+def test_a_star_that_fits_nothing_or_too_much_is_said(tmp_path, put, load):
+    put("set/normal/a.jpg")
+    put("GT/a_cup.png", "GT/a_disc.png", content=DISC)
+    with pytest.raises(UserError, match="fits nothing"):
+        load(path=tmp_path / "set", masks=tmp_path / "*/masks")
+    with pytest.raises(UserError, match=r"several masks fit it: a_cup\.png, a_disc\.png"):
+        load(path=tmp_path / "set", masks=tmp_path / "GT/{stem}_*.png")

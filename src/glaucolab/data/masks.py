@@ -1,19 +1,25 @@
 """Optic disc masks: reading one, and finding the one that belongs to an image."""
 
+import glob
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
-from glaucolab.data.files import find_images
+from glaucolab.data.files import find_images, is_clutter, is_image
 from glaucolab.data.images import read_image
 from glaucolab.data.matching import MAX_NAMESAKES, FileIndex, Name
 from glaucolab.errors import UserError
 
 _MASK_ENDING = re.compile(r"([ _.-](mask|dis[ck]|seg|segmentation|gt))+$")  # not _od: a right eye
 _MASK_FOLDER = re.compile(r"((optic|disc|disk|od)[ _-]?)*(masks?|segmentations?)")
+_CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
+_MOST_CLASSES = 8  # Values up to this are numbers of classes, not shades.
 
 
 def read_mask(path: Path | str) -> np.ndarray:
@@ -22,10 +28,35 @@ def read_mask(path: Path | str) -> np.ndarray:
 
 
 def to_mask(pixels: np.ndarray) -> np.ndarray:
-    """True where an RGB picture has at least half of its brightest value, (height, width)."""
+    """Where an RGB picture marks the disc, (height, width).
+
+    That is rim plus cup if it has those levels, on a dark or a light ground. Otherwise it is
+    wherever the picture has at least half of its brightest value.
+    """
     red, green, blue = pixels.transpose(2, 0, 1)
-    level = np.maximum(np.maximum(red, green), blue)
-    return level >= max(1, (int(level.max()) + 1) // 2)
+    on_white = np.median(pixels[_CORNERS], axis=0).min() > 127
+    pick = np.minimum if on_white else np.maximum  # so that a colour differs from the ground
+    level = pick(pick(red, green), blue)
+    ground, top = int(np.median(level[_CORNERS])), int(level.max())
+    if not ground and top <= _MOST_CLASSES:
+        return level > 0
+    is_light = 2 * ground > top
+    contrast = (
+        ground - np.minimum(level, ground) if is_light else np.maximum(level, ground) - ground
+    )
+    if rim := _middle_level(contrast, ground if is_light else top - ground):
+        return contrast >= rim / 2
+    return level >= max(1, (top + 1) // 2)
+
+
+def _middle_level(contrast: np.ndarray, full: int) -> float | None:
+    """The one value between none and `full` that fills an area. A soft edge passes through many."""
+    marked = contrast[contrast > 0.2 * full]
+    between = marked[marked < 0.8 * full]
+    if len(between) <= 0.05 * len(marked):
+        return None
+    middle = float(np.median(between))
+    return middle if np.mean(abs(between - middle) <= 0.1 * full) > 2 / 3 else None
 
 
 def unmistakable_masks(folder: Path, files: Sequence[Path]) -> set[Path]:
@@ -42,13 +73,14 @@ def pair_masks(masks: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
     """The masks that fit each image. Masks that lie among `images` are left out of the keys.
 
     `masks` is a folder, or a pattern with `{stem}`; a relative pattern starts beside the image.
+    In either, `*` stands for any part of a name, and `**` for any number of folders.
     """
     if "{stem}" in masks:
-        wanted = {path: path.parent / masks.replace("{stem}", path.stem) for path in images}
-        pairs = {path: [mask] if mask.is_file() else [] for path, mask in wanted.items()}
-        files = [mask for found in pairs.values() for mask in found]
+        fitting = _fitting(masks, images)
+        files = [mask for found in fitting.values() for mask in found]
+        pairs = {path: _nearest(fitting[path], path) for path in images}
     else:
-        files = _masks_in(Path(masks))
+        files = _masks_in(masks)
         index = FileIndex({mask: _subject(mask) for mask in files})
         pairs = {path: index.closest(_subject(path))[0][:MAX_NAMESAKES] for path in images}
     taken = {mask.resolve() for mask in files}
@@ -61,10 +93,63 @@ def pair_masks(masks: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
     return pairs
 
 
-def _masks_in(folder: Path) -> list[Path]:
+def _fitting(pattern: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
+    """The files that the pattern gives for each image."""
+    if "*" not in pattern:
+        wanted = {path: path.parent / pattern.replace("{stem}", path.stem) for path in images}
+        return {path: [mask] if mask.is_file() else [] for path, mask in wanted.items()}
+    by_stem, fitting = defaultdict(list), {path: list[Path]() for path in images}
+    for path in images:
+        by_stem[path.stem].append(path)
+    # The disk is searched once for each place that the pattern starts from, not for each image.
+    for place in {path.parent / pattern for path in images}:
+        for mask in filter(Path.is_file, _expand(re.sub(r"\*?{stem}\*?", "*", str(place)))):
+            for path in _owners_of(mask, place, by_stem):
+                if path.parent / pattern == place:
+                    fitting[path].append(mask)
+    return fitting
+
+
+def _owners_of(mask: Path, pattern: Path, by_stem: dict[str, list[Path]]) -> list[Path]:
+    """The images with the longest stem that fits: `eye_b_disc` belongs to `eye_b`, not to `eye`."""
+    last = max(index for index, part in enumerate(pattern.parts) if "{stem}" in part)
+    pieces = re.findall(r"\d+|\D", mask.parts[last - len(pattern.parts)])  # 1 is no part of 10
+    stems = {"".join(pieces[i:j]) for i, j in combinations(range(len(pieces) + 1), 2)}
+    wanted = _only_stars(pattern.as_posix()).replace("**/", "*")
+    for stem in sorted(stems & by_stem.keys(), key=lambda stem: (-len(stem), stem)):
+        others = [path for path in by_stem[stem] if path != mask]
+        if others and fnmatch(mask.as_posix(), wanted.replace("{stem}", glob.escape(stem))):
+            return others
+    return []
+
+
+def _nearest(masks: list[Path], image: Path) -> list[Path]:
+    """Of namesakes, those whose path has most folders in common with the image's."""
+    shared = [len(set(mask.parent.parts) & set(image.parent.parts)) for mask in masks]
+    most = max(shared, default=0)
+    return [mask for mask, count in zip(masks, shared, strict=True) if count == most]
+
+
+def _expand(pattern: str) -> list[Path]:
+    found = glob.glob(_only_stars(pattern), recursive=True)  # noqa: PTH207 (it may be absolute)
+    return sorted({path for path in map(Path, found) if not is_clutter(path.name)})
+
+
+def _only_stars(pattern: str) -> str:
+    """Brackets and question marks are letters of a name."""
+    return glob.escape(pattern).replace("[*]", "*")
+
+
+def _masks_in(place: str) -> list[Path]:
+    if not (found := _expand(place)) or Path(place).is_file():
+        fault = "fits nothing" if "*" in place else "is neither a folder nor a pattern with {stem}"
+        raise UserError(f"data.masks: {place} {fault}. Give the folder that holds the masks.")
+    files = {path for path in found if path.is_file() and is_image(path)}
+    return sorted(files.union(*(_masks_below(path) for path in found if path.is_dir())))
+
+
+def _masks_below(folder: Path) -> list[Path]:
     """Every picture in the folder, unless it holds the photographs too: then names must tell."""
-    if not folder.is_dir():
-        raise UserError(f"data.masks: {folder} is neither a folder nor a pattern with {{stem}}.")
     files = find_images(folder)
     marked = unmistakable_masks(folder, files)
     marked |= {path for path in files if _MASK_ENDING.search(Name.parse(path.name).stem)}
