@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatch
 from itertools import combinations
+from os.path import normpath
 from pathlib import Path
 
 import numpy as np
@@ -106,7 +107,7 @@ def _fitting(pattern: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
         for mask in filter(Path.is_file, _expand(re.sub(r"\*?{stem}\*?", "*", str(place)))):
             for path in _owners_of(mask, place, by_stem):
                 if path.parent / pattern == place:
-                    fitting[path].append(mask)
+                    fitting[path].append(Path(normpath(mask)))
     return fitting
 
 
@@ -117,7 +118,7 @@ def _owners_of(mask: Path, pattern: Path, by_stem: dict[str, list[Path]]) -> lis
     stems = {"".join(pieces[i:j]) for i, j in combinations(range(len(pieces) + 1), 2)}
     wanted = _only_stars(pattern.as_posix()).replace("**/", "*")
     for stem in sorted(stems & by_stem.keys(), key=lambda stem: (-len(stem), stem)):
-        others = [path for path in by_stem[stem] if path != mask]
+        others = [path for path in by_stem[stem] if path != Path(normpath(mask))]
         if others and fnmatch(mask.as_posix(), wanted.replace("{stem}", glob.escape(stem))):
             return others
     return []
