@@ -22,7 +22,7 @@ hydra:
     _target_: hydra_plugins.glaucolab_sweeper.GlaucolabSweeper
   # MLflow keeps the results. This folder holds only a cluster's job logs.
   sweep:
-    dir: ${oc.env:GLAUCOLAB_CACHE}/sweeps
+    dir: ${work_folder:sweeps}
     subdir: .
   output_subdir: null
   job:

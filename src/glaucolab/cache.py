@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import logging
 import os
 import uuid
 import zlib
@@ -10,6 +11,7 @@ from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -18,6 +20,8 @@ from glaucolab.errors import UserError
 
 DEFAULT_CAP_GB = 5.0
 _SEAL_BYTES = 4
+
+log = logging.getLogger(__name__)
 
 
 def digest(*parts: object) -> str:
@@ -58,16 +62,36 @@ def installed_version(distribution: str) -> str | None:
 
 
 def cache_folder() -> Path:
+    """Where the cache is, whether or not it exists."""
     return Path(os.environ.get("GLAUCOLAB_CACHE") or user_cache_path("glaucolab")).absolute()
 
 
 def make_private(folder: Path) -> Path:
-    """Create a folder, and any that are missing above it, for this user alone.
-
-    One that exists keeps its permissions, so a group can share a cache on purpose.
-    """
+    """Create a folder, and any that are missing above it, for this user alone."""
     for missing in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
         missing.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def work_folder(name: str, preferred: Path | None = None) -> Path:
+    """A private folder that can be written, for files that can be made again.
+
+    It is `preferred`, or else in the cache, or else it lasts only as long as this process.
+    """
+    for folder in filter(None, (preferred, cache_folder() / name)):
+        with suppress(OSError), TemporaryFile(dir=make_private(folder)):
+            return folder
+    return make_private(Path(_stand_in(cache_folder()).name, name))
+
+
+@cache
+def _stand_in(unwritable: Path) -> TemporaryDirectory[str]:
+    advice = "Set GLAUCOLAB_CACHE to a folder that can be written."
+    try:
+        folder = TemporaryDirectory(prefix="glaucolab-", ignore_cleanup_errors=True)
+    except OSError:
+        raise UserError(f"Neither {unwritable} nor TMPDIR can be written. {advice}") from None
+    log.warning("The cache %s cannot be written, so work is not kept. %s", unwritable, advice)
     return folder
 
 

@@ -1,5 +1,6 @@
 """Where DINOv2's weights are, whether they are the right ones, and the network that they make."""
 
+import errno
 import hashlib
 import logging
 import os
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from glaucolab.cache import digest
-from glaucolab.errors import UserError
+from glaucolab.errors import UserError, describe_error
 
 REQUIREMENTS = ("torch", "transformers")
 _FILES = ("config.json", "model.safetensors")  # Never a pickle, and never code from the hub.
@@ -39,6 +40,11 @@ def locate(weights: str, revision: str | None) -> Path:
                 logger.info("Downloading %s of %s.", name, weights)
                 path = hf_hub_download(weights, name, revision=revision)
     except Exception as error:  # The hub client raises its HTTP library's errors too.
+        if getattr(error, "errno", None) in (errno.EACCES, errno.EROFS, errno.ENOSPC):
+            raise UserError(
+                f"The weights {weights!r} cannot be saved. {describe_error(error)} "
+                "Set HF_HOME to a folder that can be written."
+            ) from error
         raise UserError(
             f"The weights {weights!r} are not a folder, and could not be downloaded from Hugging "
             f"Face ({type(error).__name__}). Check the name and the connection, or give a folder "

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hydra.core.config_store import ConfigStore
-from omegaconf import MISSING
+from omegaconf import MISSING, OmegaConf
 
+from glaucolab.cache import work_folder
 from glaucolab.data.source import DataSource, listed
 from glaucolab.errors import UserError
 from glaucolab.evaluation.protocol import Protocol
@@ -62,6 +63,11 @@ class Job:
 
 def register_schema() -> None:
     ConfigStore.instance().store("schema", Settings)
+    OmegaConf.register_new_resolver("work_folder", _work_folder, replace=True)
+
+
+def _work_folder(name: str) -> str:
+    return str(work_folder(name))
 
 
 def anchored(data: DataSource, folder: Path) -> DataSource:
