@@ -13,7 +13,7 @@ import click
 
 from glaucolab import __version__
 from glaucolab.cli import analysis, models, registry, running
-from glaucolab.cli.messages import configure_messages, say_error
+from glaucolab.cli.messages import configure_messages, say_error, say_interrupted
 from glaucolab.tracking.location import pin_store
 
 
@@ -36,6 +36,8 @@ for _command in (*running.COMMANDS, *analysis.COMMANDS, *registry.COMMANDS, *mod
 
 
 def main() -> None:
+    # A notebook passes on its own backend, which Matplotlib refuses where that is not installed.
+    os.environ["MPLBACKEND"] = "agg"
     configure_messages()
     # At its default pace, the collector spends seconds rescanning what the libraries import.
     gc.set_threshold(200_000, 20, 100)
@@ -46,10 +48,10 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         sys.exit(error.exit_code)
-    except (click.Abort, KeyboardInterrupt):
-        click.echo(
-            "Interrupted. Finished work is kept: the same command goes on from it.", err=True
-        )
+    except (click.Abort, KeyboardInterrupt) as interrupt:
+        say_interrupted(interrupt)
+        if sys.argv[1:2] == ["run"]:
+            click.echo("Finished work is kept: the same command goes on from it.", err=True)
         _exit_now(130)
     except Exception as error:
         say_error(error)

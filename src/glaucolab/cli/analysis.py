@@ -25,11 +25,13 @@ def audit(
     from glaucolab.cli.overrides import data_source
     from glaucolab.report.audit import audit_html, audit_json, audit_text
     from glaucolab.workflows.auditing import audit_source
+    from glaucolab.workflows.output import Output, page_titled
 
+    page = Output(html, page_titled("Audit of "))
     findings = audit_source(data_source(path, labels, keys))
     click.echo(audit_json(findings) if form == "json" else audit_text(findings))
     if html:
-        html.write_text(audit_html(findings), encoding="utf-8")
+        page.write(audit_html(findings))
 
 
 @click.command()
@@ -55,15 +57,17 @@ def compare(
     """
     from glaucolab.report.leaderboard_text import leaderboard_text
     from glaucolab.workflows import compare as workflow
+    from glaucolab.workflows.output import Output, page_titled
 
     if images and not html:
         raise UserError("--images puts pictures into the report. Add --html FILE.")
+    page = Output(html, page_titled("Glaucoma classifiers on "))
     board = workflow.compare(run_ids, experiment)
     click.echo(leaderboard_text(board, form))
     if html:
         from glaucolab.report.leaderboard_html import leaderboard_html
 
-        html.write_text(leaderboard_html(board, images), encoding="utf-8")
+        page.write(leaderboard_html(board, images))
 
 
 @click.command()
@@ -79,12 +83,20 @@ def evaluate(path: str, labels: str | None, keys: tuple[str, ...], model: str) -
       glaucolab evaluate other_hospital --model models:/glaucoma/3
     """
     from glaucolab.cli.overrides import data_source
+    from glaucolab.data.words import counted
     from glaucolab.report.card import metrics_table
     from glaucolab.workflows import evaluating
 
     run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), model)
-    click.echo(metrics_table(metrics, {"test_": "By image", "test_patient_": "By patient"}))
-    click.echo(f"\n{metrics['test_images']:.0f} images; run {run_id}")
+    views = {
+        prefix: f"{heading} ({counted(int(metrics.get(f'{prefix}images', 0)), 'image')})"
+        for prefix, heading in (("test_", "By image"), ("test_patient_", "By patient"))
+    }
+    click.echo(metrics_table(metrics, views))
+    click.echo(
+        f"\nLeft out: {metrics['test_overlap']:.0f} shared with training, "
+        f"{metrics['test_unscored']:.0f} with no answer. Recorded as run {run_id}."
+    )
 
 
 COMMANDS = (audit, compare, evaluate)

@@ -24,4 +24,14 @@ def configure_messages() -> None:
 
 def say_error(error: BaseException | str) -> None:
     text = error if isinstance(error, str) else describe_error(error)
-    click.echo(f"Error: {without_passwords(text)}", err=True)
+    click.echo(f"Error: {without_passwords(_with_notes(text, error))}", err=True)
+
+
+def say_interrupted(interrupt: BaseException) -> None:
+    """Click turns Ctrl-C into an error of its own, whose cause holds the notes."""
+    click.echo(_with_notes("Interrupted.", interrupt.__cause__ or interrupt), err=True)
+
+
+def _with_notes(text: str, error: object) -> str:
+    """Work that is stopped notes on the error what it has kept."""
+    return " ".join([text, *getattr(error, "__notes__", ())])

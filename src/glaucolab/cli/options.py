@@ -2,23 +2,14 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 Command = Callable[..., None]
 
 
-class _OutputFile(click.Path):
-    """Refused before the work, not after it, if it cannot be written."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if not Path(value).parent.is_dir():
-            self.fail(f"there is no folder {Path(value).parent}.", param, ctx)
-        return super().convert(value, param, ctx)
-
-
-OUTPUT_FILE = _OutputFile(dir_okay=False, writable=True, path_type=Path)
+# `workflows.output.Output` decides whether it may be written.
+OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 model_option = click.option(
     "--model",

@@ -15,12 +15,27 @@ log = logging.getLogger(__name__)
 
 
 def outside_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:
-    """`test_*` leaves out the rows marked `overlaps`; `test_all_*` keeps them, as print does."""
-    new = predictions[predictions["overlaps"] == 0]
-    metrics: dict[str, float] = {"images": len(new), "overlap": len(predictions) - len(new)}
+    """`test_*` leaves out the rows marked `overlaps`; `test_all_*` keeps them, as print does.
+
+    Rows with no answer are in neither, and are counted as `test_unscored`.
+    """
+    scored, new = answered(predictions), answered(predictions[predictions["overlaps"] == 0])
+    metrics: dict[str, float] = {
+        "images": len(new),
+        "overlap": len(scored) - len(new),
+        "unscored": len(predictions) - len(scored),
+    }
     if len(new):
         metrics |= summarize(new, seed) | patient_metrics(new, dataset, seed)
-    return prefixed("test_", metrics) | prefixed("test_all_", point_metrics(predictions))
+    if len(scored):
+        metrics |= prefixed("all_", point_metrics(scored))
+    return prefixed("test_", metrics)
+
+
+def answered(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The rows for which the model gave an answer."""
+    rows = predictions.dropna(subset="probability")
+    return rows.astype({"probability": float, "prediction": int})
 
 
 def patient_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:

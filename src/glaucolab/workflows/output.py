@@ -1,0 +1,172 @@
+"""The one way to write a file that the user names: only our own earlier output is replaced."""
+
+import csv
+import os
+import re
+import shutil
+import sys
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TextIO
+
+from glaucolab.errors import UserError
+
+Recogniser = Callable[[TextIO], bool]
+
+ENOUGH = 2048  # characters: a table's headings, or a page's title or footer, lie within so many
+
+
+def table_of(*headings: Sequence[str]) -> Recogniser:
+    """Recognises a CSV that has just one of these sets of headings, and no cell beyond them."""
+
+    def recognises(file: TextIO) -> bool:
+        found = next(csv.reader([file.readline(ENOUGH)]))
+        is_ours = found in map(list, headings)
+        return is_ours and all(len(row) <= len(found) for row in csv.reader(file))
+
+    return recognises
+
+
+def page_titled(start: str) -> Recogniser:
+    """Recognises an HTML page of ours by how its title starts, and by its footer."""
+
+    def recognises(file: TextIO) -> bool:
+        head = file.read(ENOUGH)
+        return f"<title>{start}" in head and "<footer>Made by glaucolab " in head + file.read()
+
+    return recognises
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file for a command's result. Make it before the work, since that is when it is checked.
+
+    Parameters
+    ----------
+    path
+        A new file, an empty one, or one that `recognises` accepts. A link is followed. A device
+        or a pipe, such as /dev/stdout, is simply written to. None is standard output.
+    recognises
+        Whether an open file is this command's earlier output: see `table_of` and `page_titled`.
+
+    Raises
+    ------
+    UserError
+        If the file holds anything else, or cannot be written.
+    """
+
+    path: Path | None
+    recognises: Recogniser
+
+    def __post_init__(self) -> None:
+        if self._file:
+            self._check(self._file)
+
+    def write(self, text: str) -> None:
+        """Write the whole text, or leave the file as it was."""
+        if not (file := self._file):
+            self._pass_on([text])
+            return
+        draft = file.with_name(f".{uuid.uuid4().hex}.tmp")
+        try:
+            with self._replacing(file, draft) as stream:
+                stream.write(text)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def stream(self, pieces: Iterable[str]) -> None:
+        """Write each piece as it comes, so that it outlives Ctrl-C or a kill.
+
+        Earlier output stays until the last piece is in: meanwhile the pieces for `scores.csv` go
+        to `scores.partial.csv`. Whatever stops the work gets a note of where they are.
+        """
+        if not (file := self._file):
+            self._pass_on(pieces)
+            return
+        draft, kept = file, ""
+        if _holds_something(file):
+            draft, kept = file.with_stem(f"{file.stem}.partial"), f" {self.path} is as it was."
+            self._check(draft)
+        pieces = iter(pieces)
+        first = next(pieces, "")  # Work that fails at once leaves no file.
+        try:
+            with self._replacing(file, draft) as stream:
+                _write_each(chain([first], pieces), stream)
+        except BaseException as error:
+            error.add_note(f"The rows so far are in {draft}.{kept}")
+            raise
+
+    @property
+    def _file(self) -> Path | None:
+        """The file behind any links. A device or a pipe has none."""
+        path = self.path
+        if path is None or path.is_char_device() or path.is_fifo():
+            return None
+        # These name an open stream, even where the shell has pointed that at a file.
+        if re.match(r"/dev/(stdout$|stderr$|fd/)", str(path)):
+            return None
+        return Path(os.path.realpath(path))
+
+    def _check(self, file: Path) -> None:
+        if not file.parent.is_dir():
+            raise UserError(f"There is no folder {file.parent}. Make it, or name another file.")
+        if os.path.lexists(file) and not (file.is_file() and self._may_replace(file)):
+            raise UserError(
+                f"{file} exists, and is not as this command writes it, so it is left alone. "
+                "Name another file, or delete that one first."
+            )
+        for place in filter(Path.exists, (file.parent, file)):
+            if not os.access(place, os.W_OK):
+                raise UserError(f"{place} is read-only. Name a file that you may write.")
+
+    def _may_replace(self, file: Path) -> bool:
+        with file.open(encoding="utf-8", newline="") as text, suppress(UnicodeError, csv.Error):
+            return not _holds_something(file) or self.recognises(text)
+        return False
+
+    @contextmanager
+    def _replacing(self, file: Path, draft: Path) -> Iterator[TextIO]:
+        """Fill `draft`, then put it in the place of `file`, unless the two are one."""
+        if draft != file:
+            draft.unlink(missing_ok=True)  # It may be a link, or open in another command.
+        with draft.open("w", encoding="utf-8", newline="") as stream:
+            if draft != file and file.exists():
+                _copy_permissions(file, draft)
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+            written = os.fstat(stream.fileno())
+        if not (draft.exists() and os.path.samestat(written, draft.stat())):
+            raise UserError(f"Another command has taken {draft}. Give each a file of its own.")
+        if draft != file:
+            self._check(file)  # The user may have edited it during the work.
+            draft.replace(file)
+
+    def _pass_on(self, pieces: Iterable[str]) -> None:
+        if self.path is None:
+            _write_each(pieces, sys.stdout)
+            return
+        with self.path.open("a", encoding="utf-8", newline="") as stream:
+            _write_each(pieces, stream)
+
+
+def _write_each(pieces: Iterable[str], stream: TextIO) -> None:
+    for piece in pieces:
+        stream.write(piece)
+        stream.flush()
+
+
+def _holds_something(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    """The group too: a mode that lets one group read must not pass to another."""
+    if (group := source.stat().st_gid) != target.stat().st_gid:
+        with suppress(PermissionError):
+            shutil.chown(target, group=group)
+    shutil.copymode(source, target)
