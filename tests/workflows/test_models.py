@@ -56,7 +56,7 @@ def test_an_export_holds_no_pickle_and_nothing_of_patients(lab, exported, tmp_pa
         lab("export", exported)
 
 
-def test_predict_gives_every_file_a_row_and_says_when_not_to_rely_on_it(lab, exported, tmp_path):
+def test_predict_gives_every_file_a_row_and_says_why_some_have_no_answer(lab, exported, tmp_path):
     (folder := tmp_path / "new").mkdir()
     eye = demo_eye(seed=999, glaucoma=True, size=160)[..., ::-1]
     cv2.imwrite(folder / "=1+1.jpg", eye)
@@ -78,7 +78,7 @@ def test_predict_gives_every_file_a_row_and_says_when_not_to_rely_on_it(lab, exp
         "not a fundus image",
         "unreadable",
     ]
-    assert table["prediction"].isna().tolist() == [False, True, False, True, True]
+    assert table["prediction"].isna().tolist() == [False, True, True, True, True]
 
 
 def test_a_model_runs_its_own_code_when_the_installed_code_differs(lab, exported):

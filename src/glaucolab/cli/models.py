@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from glaucolab.cli.options import OUTPUT_FILE, model_option, port_option
-from glaucolab.errors import UserError
 
 
 @click.command()
@@ -17,21 +16,16 @@ from glaucolab.errors import UserError
 def predict(paths: tuple[Path, ...], model: str, out: Path | None) -> None:
     """Score image files or folders: one CSV row for each image.
 
+    Rows are written as they are scored. --out replaces only an earlier output of predict.
+
     \b
     Examples:
       glaucolab predict new_photos --out scores.csv
       glaucolab predict eye.jpg --model exported_folder
     """
-    from glaucolab.report.csv_text import to_csv
     from glaucolab.workflows import predicting
 
-    table = predicting.predict(paths, model)
-    if out:
-        out.write_text(to_csv(table), encoding="utf-8")
-    else:
-        click.echo(to_csv(table), nl=False)
-    if unreadable := predicting.unreadable(table):
-        raise UserError(f"{unreadable} of {len(table)} images could not be read. See their status.")
+    predicting.predict(paths, model, out)
 
 
 @click.command()
@@ -40,7 +34,9 @@ def predict(paths: tuple[Path, ...], model: str, out: Path | None) -> None:
 def export(folder: Path, model: str) -> None:
     """Write a model, its card and its requirements to a folder.
 
-    It holds no patients' file names or pixels, and works with no store.
+    It works with no store, and holds no pixels or file names. It does hold a hash of each training
+    file and rows of numbers for single training images, which can give away their diagnoses. Share
+    it only with people who may see the training data.
 
     \b
     Example:
@@ -66,8 +62,7 @@ def serve(model: str, port: int) -> None:
 
     with servers.listen(port) as listener:
         found = find_model(model)
-        found.load()
-        app = servers.scoring_app(found.folder)
+        app = servers.scoring_app(found.load())
         click.echo(f"{found.name} is at http://{servers.HOST}:{port}/invocations. Ctrl-C stops it.")
         servers.serve(app, listener)
 

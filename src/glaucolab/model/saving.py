@@ -9,29 +9,49 @@ from pathlib import Path
 import cv2
 
 from glaucolab import __version__
-from glaucolab.cache import source_of
+from glaucolab.cache import content_digest, source_of
 from glaucolab.data.demo import demo_eye
+from glaucolab.model import glaucolab_loader
 from glaucolab.model.archive import write_detector
 from glaucolab.model.code import Code
 from glaucolab.model.detector import Detector
-from glaucolab.model.glaucolab_loader import MODEL_FORMAT
 
 
-def save_model(detector: Detector, code: Code, trained_on: Sequence[str], folder: Path) -> None:
-    """`trained_on` holds the training files' digests, by which `evaluate` knows them again."""
+def save_model(
+    detector: Detector,
+    code: Code,
+    trained_on: Sequence[str],
+    folder: Path,
+    is_demo: bool | None = None,
+) -> None:
+    """`trained_on` holds the training files' digests, by which the model knows them again."""
     for name, source in code.files().items():
         (folder / "code" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "code" / name).write_bytes(source_of(source))
     write_detector(detector, folder)
     examples = _generated_files()
     manifest = {
-        "format": MODEL_FORMAT,
+        "format": glaucolab_loader.MODEL_FORMAT,
         "glaucolab": __version__,
         "trained_on": sorted(trained_on),
         "example_files": [base64.b64encode(file).decode() for file in examples],
         "example_probabilities": detector.predict(examples)["probability"].tolist(),
     }
+    if is_demo is not None:
+        manifest["demo"] = is_demo
     (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def write_loader(folder: Path) -> Path:
+    """The module that MLflow is to import, named after its content.
+
+    Python imports a name once, so under one name the first model that a program loads would lend
+    its loader, and that loader's rules, to all the others.
+    """
+    source = source_of(Path(glaucolab_loader.__file__))
+    file = folder / f"glaucolab_loader_{content_digest(source)[:8]}.py"
+    file.write_bytes(source)
+    return file
 
 
 @cache

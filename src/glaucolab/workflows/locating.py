@@ -11,7 +11,11 @@ if TYPE_CHECKING:
     from glaucolab.tracking.queries import StoredRun
 
 TOLERANCE = 0.02  # in probability: another processor may round differently
-ORIGIN = "origin.txt"  # in an exported folder: the version that it was exported from
+
+# In an exported folder:
+ORIGIN = "origin.txt"  # the version that it was exported from
+CARD = "MODEL_CARD.md"
+UNFINISHED = "EXPORT_UNFINISHED"  # is there until all the rest is
 
 
 @dataclass(frozen=True)
@@ -19,15 +23,17 @@ class FoundModel:
     name: str  # names a version, since aliases move
     folder: Path
     run: "StoredRun | None" = None
-    card: str | None = None  # a registered version's
+    is_demo: bool = False  # by its run or its card: the first release's models do not say so
 
     def load(self, tolerance: float = TOLERANCE) -> StoredModel:
         """A model carries its code but not its libraries, so it is made to prove itself."""
+        if (self.folder / UNFINISHED).exists():
+            raise UserError(f"The export to {self.folder} did not finish. Export to it again.")
         if not (self.folder / CONTENTS).is_dir():
             raise UserError(f"{self.name} is not a glaucolab model. `glaucolab export` writes one.")
         install = f"Install its libraries: pip install -r {self.folder / 'requirements.txt'}"
         try:
-            model = StoredModel(self.folder / CONTENTS)
+            model = StoredModel(self.folder / CONTENTS, self.is_demo)
             drift = model.drift()
         except NewerFormat as error:
             raise UserError(str(error)) from error
@@ -45,15 +51,31 @@ class FoundModel:
 
 
 def find_model(uri: str) -> FoundModel:
-    if uri.startswith(("models:/", "runs:/")):
+    if is_in_store(uri):
         from glaucolab.tracking.addresses import resolve_model
+        from glaucolab.tracking.schema import is_demo
+        from glaucolab.workflows.cards import current_card
 
-        return FoundModel(*resolve_model(uri))
+        name, folder, run = resolve_model(uri)[:3]
+        demo = is_demo(run.params) if run else _says_demo(current_card(name, None) or "")
+        return FoundModel(name, folder, run, demo)
     folder = Path(uri).expanduser().absolute()
     if not folder.is_dir():
         raise UserError(
             f"There is no folder {uri}. Give an exported folder, models:/NAME@ALIAS, "
             "models:/NAME/VERSION or runs:/RUN_ID/model."
         )
-    origin = folder / ORIGIN
-    return FoundModel(origin.read_text().strip() if origin.is_file() else uri, folder)
+    name = _text_of(folder / ORIGIN).strip() or uri
+    return FoundModel(name, folder, is_demo=_says_demo(_text_of(folder / CARD)))
+
+
+def is_in_store(uri: str) -> bool:
+    return uri.startswith(("models:/", "runs:/"))
+
+
+def _says_demo(card: str) -> bool:
+    return "\n**Demo.**" in card
+
+
+def _text_of(file: Path) -> str:
+    return file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""

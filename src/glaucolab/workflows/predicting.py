@@ -1,7 +1,9 @@
 """Scoring files and folders: one row for each image, none dropped."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -9,29 +11,63 @@ from tqdm import tqdm
 
 from glaucolab.data.files import find_images, printable
 from glaucolab.data.limits import UnreadableImage, read_file
+from glaucolab.data.words import counted
 from glaucolab.errors import UserError
-from glaucolab.model.detector import FRAMES_AT_ONCE, OK, UNREADABLE
-from glaucolab.model.glaucolab_loader import StoredModel
+from glaucolab.model.describer import BATCH
+from glaucolab.model.glaucolab_loader import ANSWERED, COLUMNS, DEMO, OK, UNREADABLE, StoredModel
+from glaucolab.parallel import cores
+from glaucolab.report.csv_text import to_csv
 from glaucolab.workflows.locating import find_model
+from glaucolab.workflows.output import Output, table_of
 
+HEADINGS = ("image", *COLUMNS, "model")
+
+# A part is small, so that rows appear soon, yet keeps every core busy.
+IMAGES_PER_CORE = 2 * BATCH
 BYTES_AT_ONCE = 200_000_000
 
 log = logging.getLogger(__name__)
 
 
-def predict(paths: Sequence[Path], model_uri: str) -> pd.DataFrame:
+def predict(paths: Sequence[Path], model_uri: str, out: Path | None = None) -> None:
+    """Write a CSV row for each image as it is scored, to `out` or else to standard output.
+
+    Raises `UserError` at the end if any image could not be read.
+    """
+    output = Output(out, table_of(HEADINGS))
+    statuses: Counter[str] = Counter()
+
+    def pieces() -> Iterator[str]:
+        for number, part in enumerate(predictions(paths, model_uri)):
+            statuses.update(part["status"])
+            yield to_csv(part).partition("\n")[2] if number else to_csv(part)
+
+    output.stream(pieces())
+    if unreadable := _report_flags(statuses)[UNREADABLE]:
+        raise UserError(
+            f"{unreadable} of {statuses.total()} images could not be read. See their status."
+        )
+
+
+def predictions(paths: Sequence[Path], model_uri: str) -> Iterator[pd.DataFrame]:
+    """The rows for the images at these paths, with `HEADINGS`, a few at a time."""
     files = [file for path in paths for file in _images_at(path)]
     found = find_model(model_uri)
-    table = score_files(found.load(), files).assign(model=found.name)
     # As in a run's predictions, one folder's images are named from that folder.
     base = paths[0] if len(paths) == 1 and paths[0].is_dir() else None
-    names = [file.relative_to(base) if base else file for file in files]
-    table.insert(0, "image", [printable(name.as_posix()) for name in names])
-    return table
+    names = (printable((file.relative_to(base) if base else file).as_posix()) for file in files)
+    for part in _score_in_parts(found.load(), files):
+        yield part.assign(image=list(islice(names, len(part))), model=found.name)[list(HEADINGS)]
 
 
 def score_files(model: StoredModel, files: Sequence[Path]) -> pd.DataFrame:
-    parts = []
+    """The model's row for each file. An image that gets no answer has no probability."""
+    table = pd.concat(_score_in_parts(model, files), ignore_index=True)
+    _report_flags(Counter(table["status"]))
+    return table
+
+
+def _score_in_parts(model: StoredModel, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
     with tqdm(desc="Scoring", total=len(files), leave=False, delay=1, disable=None) as progress:
         for contents in _read_in_parts(files):
             images = [b"" if isinstance(item, UnreadableImage) else item for item in contents]
@@ -39,18 +75,25 @@ def score_files(model: StoredModel, files: Sequence[Path]) -> pd.DataFrame:
             for row, item in enumerate(contents):
                 if isinstance(item, UnreadableImage):
                     part.loc[row, "status"] = f"{UNREADABLE}: {item}"
-            parts.append(part)
+            progress.clear()  # The rows may be going to the same terminal.
+            yield part
             progress.update(len(part))
-    table = pd.concat(parts, ignore_index=True)
-    flags = table["status"].str.partition(":")[0].value_counts().drop(OK, errors="ignore")
-    if len(flags):
-        counts = "; ".join(f"{count} {flag}" for flag, count in flags.items())
-        log.info("Flagged, of %d images: %s.", len(table), counts)
-    return table
 
 
-def unreadable(table: pd.DataFrame) -> int:
-    return int(table["status"].str.startswith(UNREADABLE).sum())
+def _report_flags(statuses: Counter[str]) -> Counter[str]:
+    """Say how many images have each flag, and return those counts."""
+    flags = Counter(status.partition(":")[0] for status in statuses.elements() if status != OK)
+    if flags:
+        counts = "; ".join(f"{count} {flag}" for flag, count in flags.most_common())
+        log.info("Flagged, of %s: %s.", counted(statuses.total(), "image"), counts)
+    if unanswered := sum(count for status, count in statuses.items() if status not in ANSWERED):
+        log.info("No answer is given for %s.", counted(unanswered, "image"))
+    if statuses[DEMO]:
+        log.info(
+            "The model is a demo, trained on generated images: its answers say nothing about real "
+            "eyes. Train one on your own with `glaucolab run data.path=FOLDER`."
+        )
+    return flags
 
 
 def _images_at(path: Path) -> list[Path]:
@@ -63,13 +106,13 @@ def _images_at(path: Path) -> list[Path]:
 
 def _read_in_parts(files: Sequence[Path]) -> Iterator[list[bytes | UnreadableImage]]:
     part: list[bytes | UnreadableImage] = []
-    size = 0
+    size, most = 0, IMAGES_PER_CORE * cores()
     for number, file in enumerate(files, start=1):
         try:
             part.append(content := read_file(file))
             size += len(content)
         except UnreadableImage as error:
             part.append(error)
-        if size > BYTES_AT_ONCE or len(part) == FRAMES_AT_ONCE or number == len(files):
+        if size > BYTES_AT_ONCE or len(part) == most or number == len(files):
             yield part
             part, size = [], 0
