@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import replace
+from dataclasses import astuple, replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 from PIL import Image
 
 from glaucolab.errors import UserError
+from glaucolab.evaluation.comparison import Estimate, Rivals
 from glaucolab.evaluation.metrics import summarize
 from glaucolab.report import leaderboard_text as text_module
 from glaucolab.report.csv_text import from_csv, to_csv
@@ -30,7 +32,7 @@ LABELS = np.arange(120) % 2
 ODD_OPTION = "my_<i>|50%&"
 
 
-def add_run(experiment, folder, separation, seed, tags=(), metrics=(), **params):
+def add_run(experiment, folder, separation, seed, tags=(), metrics=(), facts=(), **params):
     scores = separation * (LABELS - 0.5) + np.random.default_rng(seed).normal(size=120)
     scores[0] = 3  # a normal image that every run gets wrong
     predictions = pd.DataFrame({"image": NAMES, "label": LABELS, "group": range(120), "fold": 0})
@@ -39,7 +41,7 @@ def add_run(experiment, folder, separation, seed, tags=(), metrics=(), **params)
     )
     data = {"name": "clinic", "folders": {"": str(folder)}, "notes": [], "images": 120}
     data |= {"glaucoma": 60, "patients": 120, "groups": 120, "same_eye_pairs": []}
-    data |= {"excluded": {"broken.png": "truncated"}}
+    data |= {"excluded": {"broken.png": "truncated"}} | dict(facts)
     usual = {Tag.COMPARABLE: "a", Tag.DATA: "clinic", Tag.PROTOCOL: "nested"}
     tags = usual | {Tag.COMMAND: f"glaucolab run seed={seed}"} | dict(tags)
     with record_run(open_experiment(experiment), "a run", Kind.CONFIGURATION, tags) as record:
@@ -105,7 +107,7 @@ def test_runs_that_are_not_comparable_get_tables_of_their_own(ids):
 def test_two_runs_get_their_difference(ids):
     board = compare([ids.noise, ids.best])
     first, second = (entry.metrics["auc"] for entry in board.tables[0].entries)
-    sentence = rf"minus {ids.noise[:8]}: \+{first - second:.3f} \(95% interval .*\), p < 0.001"
+    sentence = rf"minus {ids.noise[:8]}: \+{first - second:.3f} \(\+.* to .*\), p < 0.001"
     assert re.search(sentence, " ".join(leaderboard_text(board).split()))
 
 
@@ -123,6 +125,98 @@ def test_optimistic_and_demo_runs_are_marked_and_further_aucs_shown(ids, form):
     flattering, honest = shown(ids.paper), shown(ids.best)
     assert all(word in flattering for word in ("Optimistic:", "Demo:", "0.777", "0.666"))
     assert not any(word in honest for word in ("Optimistic:", "Demo:", "fold AUC"))
+
+
+FORMS = ["table", "markdown", "latex", "html"]
+CAUTION = "Patients are unknown, so one may be in several folds."
+
+
+def as_text(board, form):
+    """What a reader sees, on one line."""
+    if form == "html":
+        return " ".join(
+            re.sub(r"(?s)<head>.*</head>|<[^>]*>", " ", leaderboard_html(board)).split()
+        )
+    return " ".join(leaderboard_text(board, form).split())
+
+
+@pytest.fixture
+def scratch(ids, request):
+    """Adds runs to an experiment that is gone after the test."""
+    yield partial(add_run, request.node.name, ids.folder)
+    open_store().delete_experiment(open_experiment(request.node.name))
+
+
+def outside(specificity):
+    figures = {"auc": 0.611, "accuracy": 0.522, "specificity": specificity, "kappa": 0.044}
+    ends = {"": 0, "_low": -0.1, "_high": 0.1}
+    metrics = {f"test_{n}{e}": v + step for n, v in figures.items() for e, step in ends.items()}
+    return metrics | {"test_images": 40}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_figure_stands_under_its_own_set_with_its_interval(scratch, form):
+    runs = [
+        scratch(3, 0, metrics=outside(0.333), **{"data.test_path": "/data/north"}),
+        scratch(2, 1, metrics=outside(0.444), **{"data.test_path": "/data/south"}),
+        scratch(1, 2),
+    ]
+    board = compare(runs)
+    headings = "Cross-validation, out of fold|Test set: (?:north|south), 40 images"
+    _, inside, north, south = re.split(headings, as_text(board, form))
+    for entry in board.tables[0].entries:
+        for name in "auc", "accuracy", "sensitivity", "specificity", "kappa":
+            low, high = (entry.metrics[f"{name}_{end}"] for end in ("low", "high"))
+            assert re.search(f"{low:.3f}(-| to ){high:.3f}", inside)
+    assert "0.333" not in inside
+    assert re.search(r"test spec.*0\.333.*0\.233(-| to )0\.433", north)
+    assert "-0.056 to 0.144" in north
+    assert "0.444" in south
+    assert not any(word in north for word in ("0.444", runs[1][:8], runs[2][:8]))
+    records = json.loads(leaderboard_text(board, "json"))
+    assert [r["test_set"] for r in records] == ["north, 40 images", "south, 40 images", None]
+    assert records[0]["test_specificity_low"] == pytest.approx(0.233)
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_tie_is_said_before_any_run_is_named(ids, scratch, form):
+    runs = [scratch(2, seed) for seed in range(3)]
+    tie = as_text(compare(runs), form)
+    assert tie.index("A tie: these data cannot separate any of the 3 runs") < min(
+        tie.index(run[:8]) for run in runs
+    )
+    assert "best" not in tie.lower()
+    assert f"Best: {ids.best[:8]}" in as_text(compare([ids.best, ids.noise]), form)
+
+
+@pytest.mark.parametrize("form", [*FORMS, "json", "csv"])
+def test_cautions_the_kappa_scale_and_the_experiment_are_named(scratch, request, form):
+    old = scratch(4, 0)
+    new = scratch(1, 1, {Tag.ASKED: "2027"}, facts={"cautions": [CAUTION]})
+    text = as_text(compare([old, new]), form)
+    assert CAUTION in text
+    assert "Carvalho et al. 2020" in text
+    assert request.node.originalname in text.replace("\\", "")
+    assert CAUTION not in as_text(compare([old]), form)
+
+
+def test_the_page_says_how_many_images_the_patients_cover(scratch):
+    counts = {"patient_images": 30}
+    metrics = counts | {"patient_accuracy": 0.9}
+    page = as_text(
+        compare([scratch(2, 0, metrics=metrics, facts=counts | {"patients": 9})]), "html"
+    )
+    assert "9 patients known, for 30 of 120 images" in page
+    assert "By patient 30 images" in page
+
+
+def test_the_corrected_interval_is_never_above_the_plain_one(scratch):
+    runs = [scratch(separation, 0) for separation in (3.5, 0)]
+    table = compare(runs).tables[0]
+    plain = Estimate.of(table.entries[0].metrics, "auc")
+    assert Rivals(table.images, table.probabilities).corrected_auc(0).high > plain.high
+    for corrected in table.corrected, corrected_auc(queries.resolve_run(runs[0])):
+        assert all(np.less_equal(astuple(corrected), astuple(plain)))
 
 
 def test_json_and_csv_hold_the_same_flat_records(ids):

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from glaucolab.data.words import counted
 from glaucolab.errors import UserError
 from glaucolab.report import wording
 from glaucolab.report.card import METRICS, VIEWS
-from glaucolab.report.leaderboard import Leaderboard, Table
+from glaucolab.report.leaderboard import Entry, Leaderboard, Table
 from glaucolab.report.pages import data_uri, render, thumbnail
 from glaucolab.report.plots import calibration_plot, roc_overlay_plot
 
@@ -41,19 +42,31 @@ def _section(table: Table, images: bool) -> dict[str, Any]:
         for rank, entry in enumerate(table.entries[:CURVES], 1)
     }
     marks = "".join(f" ({mark})" for mark in table.marks)
-    calibration = calibration_plot(next(iter(frames.values())), best.name + marks)
+    calibration = calibration_plot(
+        next(iter(frames.values())), f"{best.name}, cross-validated{marks}"
+    )
     lowest = min(entry.metrics["auc_low"] for entry in table.entries)
     return {
         "table": table,
         "floor": min(np.floor(lowest * 20) / 20, 0.95),  # where the bars' scale starts
-        "views": {key: title for key, title in VIEWS.items() if f"{key}auc" in best.metrics},
+        "views": _views(best),
         "roc": data_uri(
-            roc_overlay_plot(frames, f"The best runs, out of fold{marks}"), "image/png"
+            roc_overlay_plot(frames, f"The highest AUCs, cross-validated{marks}"), "image/png"
         ),
         "calibration": data_uri(calibration, "image/png"),
         "effects": {key: _effects(table, key) for key in table.varying},
         "hard": _hard_images(table, images),
     }
+
+
+def _views(entry: Entry) -> dict[str, tuple[str, str]]:
+    """For each prefix of the run's metrics, a heading and the images that its figures cover."""
+    views = {}
+    for prefix, title in (VIEWS | {"test_patient_": "Outside test, by patient"}).items():
+        if f"{prefix}accuracy" in entry.metrics:
+            count = entry.metrics.get(prefix.removeprefix("found_disc_") + "images")
+            views[prefix] = title, "" if count is None else counted(int(count), "image")
+    return views
 
 
 def _effects(table: Table, key: str) -> list[dict[str, Any]]:

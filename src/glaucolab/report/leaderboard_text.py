@@ -2,21 +2,21 @@
 
 import json
 import logging
-import re
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import pandas as pd
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
-from glaucolab.evaluation.metrics import kappa_band
+from glaucolab.evaluation.metrics import KAPPA_SCALE, kappa_band
 from glaucolab.report import wording
 from glaucolab.report.csv_text import to_csv
-from glaucolab.report.leaderboard import Entry, Leaderboard, Table
+from glaucolab.report.leaderboard import Entry, Leaderboard, Scores, Table
 
 WIDTH = 100
 TERMINAL_ROWS = 40
+_NARROWEST_SETUP = 8
 
 log = logging.getLogger(__name__)
 
@@ -32,62 +32,97 @@ def leaderboard_text(board: Leaderboard, format: str = "table") -> str:
         return "\n\n".join(map(_markdown if format == "markdown" else _latex, board.tables))
     records = [record for table in board.tables for record in _records(table)]
     if format == "csv":
-        return to_csv(pd.DataFrame(records)).removesuffix("\n")
+        sheet = pd.DataFrame(records)
+        return to_csv(sheet.assign(cautions=sheet["cautions"].map(" ".join))).removesuffix("\n")
     return "[\n" + ",\n".join(map(json.dumps, records)) + "\n]"
 
 
 def _terminal(table: Table) -> str:
-    entries = table.entries[:TERMINAL_ROWS]
+    above = _wrapped([wording.heading(table), *_introduction(table)])
+    grids = [_terminal_grid(table, scores) for scores in table.scores]
+    return "\n\n".join([above, *grids, _wrapped(_remarks(table))])
+
+
+def _terminal_grid(table: Table, scores: Scores) -> str:
+    entries = scores.entries[:TERMINAL_ROWS]
     words = [table.configuration(entry) for entry in entries]
     widths = [max(map(len, column)) for column in zip(*words, strict=True)]
     names = [" ".join(map(str.ljust, row, widths)) for row in words]
 
     def grid(names: Sequence[str]) -> str:
         rows = [
-            [wording.marked_id(table, entry), name, *_figures(table, entry)]
+            [wording.marked_id(scores, entry), name, *map("\n".join, _stacked(scores, entry))]
             for entry, name in zip(entries, names, strict=True)
         ]
-        return tabulate(rows, ["run", "setup", *_titles(table)], disable_numparse=True)
+        return tabulate(rows, ["run", "setup", *scores.columns.values()], disable_numparse=True)
 
     bare = grid([""] * len(entries)).splitlines()[1]  # the rule, which shows each column's width
-    room = WIDTH - len(bare) + len(bare.split()[1])
+    room = max(WIDTH - len(bare) + len(bare.split()[1]), _NARROWEST_SETUP)
     if sum(widths) + len(widths) - 1 > room:
         names = [textwrap.fill(" ".join(name.split()), room) for name in names]
-    hidden = len(table.entries) - len(entries)
+    hidden = len(scores.entries) - len(entries)
     more = [f"... and {hidden:,} more, which --format csv lists."] * (hidden > 0)
-    above = _wrapped([wording.heading(table), *wording.shared_options(table)])
-    below = _wrapped([*more, *_remarks(table)])
-    return "\n\n".join([above, grid(names), below])
+    return "\n".join([_wrapped([scores.title]), grid(names), *more])
 
 
 def _markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", " ".join(text.split()))
-
-    header, *rows = ([escape(cell) for cell in row] for row in _manuscript_rows(table))
-    grid = tabulate(rows, header, "github", disable_numparse=True)
-    heading, *notes = map(escape, _caption(table))
-    return "\n\n".join([f"**{heading}**", grid, *notes])
+    escape = wording.markdown_text
+    blocks = [f"**{escape(wording.heading(table))}.**", *map(escape, _introduction(table))]
+    for scores in table.scores:
+        rows = [
+            [
+                *_labels(table, scores, entry),
+                *(wording.with_interval(entry.metrics, n) for n in scores.columns),
+            ]
+            for entry in scores.entries
+        ]
+        header, *body = ([*map(escape, row)] for row in [_header(table, scores), *rows])
+        grid = tabulate(body, header, "github", disable_numparse=True)
+        blocks += [f"**{escape(scores.title)}**", grid]
+    return "\n\n".join([*blocks, *map(escape, _remarks(table))])
 
 
 def _latex(table: Table) -> str:
-    """Needs the booktabs package."""
-    header, *rows = _manuscript_rows(table)
-    grid = tabulate(rows, header, "latex_booktabs", disable_numparse=True)
-    caption = " ".join(_caption(table)).translate(str.maketrans(LATEX_ESCAPE_RULES))
-    lines = [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}", grid, r"\end{table}"]
+    """A table for each set, with each interval below its figure. Needs the booktabs package."""
+    first = [f"{wording.heading(table)}.", *_introduction(table), *_remarks(table)]
+    later = [wording.legend(table), *wording.cautions(table)]
+    lines = []
+    for scores in table.scores:
+        rows = []
+        for entry in scores.entries:
+            labels, (figures, intervals) = (
+                _labels(table, scores, entry),
+                zip(*_stacked(scores, entry), strict=True),
+            )
+            rows += [[*labels, *figures], [*[""] * len(labels), *intervals]]
+        grid = tabulate(rows, _header(table, scores), "latex_booktabs", disable_numparse=True)
+        sentences = [f"{scores.title}.", *(later if lines else first)]
+        caption = " ".join(sentences).translate(str.maketrans(LATEX_ESCAPE_RULES))
+        lines += [
+            r"\begin{table}",
+            r"\centering\small",
+            rf"\caption{{{caption}}}",
+            grid,
+            r"\end{table}",
+        ]
     return "\n".join(lines)
 
 
-def _manuscript_rows(table: Table) -> Iterator[list[str]]:
-    yield ["run", *table.varying, *_titles(table)]
-    for entry in table.entries:
-        choices = (entry.params.get(key, "") for key in table.varying)
-        yield [wording.marked_id(table, entry), *choices, *_figures(table, entry)]
+def _header(table: Table, scores: Scores) -> list[str]:
+    return ["run", *table.varying, *scores.columns.values()]
 
 
-def _caption(table: Table) -> list[str]:
-    return [f"{wording.heading(table)}.", *wording.shared_options(table), *_remarks(table)]
+def _labels(table: Table, scores: Scores, entry: Entry) -> list[str]:
+    return [wording.marked_id(scores, entry), *(entry.params.get(key, "") for key in table.varying)]
+
+
+def _stacked(scores: Scores, entry: Entry) -> list[tuple[str, str]]:
+    metrics = entry.metrics
+    return [(wording.figure(metrics, n), wording.interval(metrics, n)) for n in scores.columns]
+
+
+def _introduction(table: Table) -> list[str]:
+    return [wording.setting(table), *wording.verdict(table)]
 
 
 def _records(table: Table) -> list[dict[str, object]]:
@@ -98,12 +133,16 @@ def _records(table: Table) -> list[dict[str, object]]:
         | dict(sorted(entry.metrics.items()))
         | {
             "kappa_band": kappa_band(entry.metrics["kappa"]),
+            "kappa_scale": KAPPA_SCALE,
             "tied_with_best": entry.tied_with_best,
             "optimistic": table.optimistic,
             "demo": table.demo,
             "data": table.data["name"],
             "protocol": table.protocol,
             "comparable": table.comparable,
+            "experiment": entry.experiment,
+            "test_set": entry.test_set or None,
+            "cautions": wording.cautions(table),
             "command": entry.command,
             **entry.params,
         }
@@ -116,16 +155,7 @@ def _records(table: Table) -> list[dict[str, object]]:
 
 
 def _remarks(table: Table) -> list[str]:
-    return [*wording.footnotes(table), *wording.conclusions(table), *wording.cautions(table)]
-
-
-def _titles(table: Table) -> list[str]:
-    return ["AUC (95% interval)", *table.columns.values()]
-
-
-def _figures(table: Table, entry: Entry) -> list[str]:
-    others = (wording.figure(entry.metrics, name) for name in table.columns)
-    return [wording.with_interval(entry.metrics, "auc"), *others]
+    return [wording.legend(table), *wording.conclusions(table), *wording.cautions(table)]
 
 
 def _wrapped(lines: Sequence[str]) -> str:

@@ -25,7 +25,7 @@ def render(template_name: str, **context: object) -> str:
 
 def thumbnail(path: Path, size: int = 256) -> str:
     """A small upright copy of an image, with none of its metadata, for an `src` attribute."""
-    image, encoded = Image.fromarray(read_image(path)), io.BytesIO()
+    image, encoded = Image.fromarray(read_image(path, at_least=size)), io.BytesIO()
     image.thumbnail((size, size))
     image.save(encoded, "JPEG", quality=85)
     return data_uri(encoded.getvalue(), "image/jpeg")

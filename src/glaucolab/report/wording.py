@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from glaucolab.data.words import counted
+from glaucolab.data.words import counted, some
 from glaucolab.evaluation.comparison import Estimate
-from glaucolab.evaluation.metrics import kappa_band
-from glaucolab.report.leaderboard import Entry, Table
+from glaucolab.evaluation.metrics import KAPPA_SCALE, kappa_band
+from glaucolab.report.leaderboard import Entry, Scores, Table
 
 TIE_MARK = "*"
 
@@ -22,47 +22,69 @@ def cautions(table: Table) -> list[str]:
         "Optimistic: a patient may be in several folds, or the folds that report were also "
         "tuned on. Expect less on new patients."
     )
-    return [demo] * table.demo + [optimistic] * table.optimistic
+    return [demo] * table.demo + [optimistic] * table.optimistic + table.data.get("cautions", [])
+
+
+def verdict(table: Table) -> list[str]:
+    """Whether any run won. It comes before the figures, so that a tie is not read as a win."""
+    first, count = table.entries[0], len(table.entries)
+    if count == 1:
+        return []
+    if table.tied == 1:
+        return [f"Best: {_named(first)}. A paired test tells every other run from it."]
+    which = f"any of the {count:,}" if table.tied == count else f"{table.tied:,} of the {count:,}"
+    which = "the two" if count == 2 else which
+    return [f"A tie: these data cannot separate {which} runs, marked {TIE_MARK}."]
 
 
 def conclusions(table: Table) -> list[str]:
-    best, count = table.entries[0], len(table.entries)
-    kappa = best.metrics["kappa"]
+    """What to report of the first run."""
+    first, count = table.entries[0], len(table.entries)
+    kappa = first.metrics["kappa"]
     sentences = [
-        f"{'Best' if count > 1 else 'Run'}: {best.short_id} ({best.name}), with AUC "
-        f"{best.metrics['auc']:.3f} and kappa {kappa:.3f} ({kappa_band(kappa)})."
+        f"{'First in the table' if count > 1 else 'Run'}: {_named(first)}, with cross-validated "
+        f"AUC {with_interval(first.metrics, 'auc')} and kappa {kappa:.3f} "
+        f"({kappa_band(kappa)} on the scale of {KAPPA_SCALE})."
     ]
-    if corrected := table.corrected:
+    if table.corrected:
         sentences.append(
-            f"Corrected for picking it among {count:,} runs, expect AUC {corrected.value:.3f} "
-            f"(95% interval {corrected.low:.3f} to {corrected.high:.3f})."
+            f"Corrected for picking it among {runs(count)}, expect AUC {estimate(table.corrected)}."
         )
     if gap := table.difference:
         p_value = "p < 0.001" if gap.p_value < 0.001 else f"p = {gap.p_value:.3f}"
         sentences.append(
-            f"Difference in AUC, {best.short_id} minus {table.entries[1].short_id}: "
-            f"{gap.value:+.3f} (95% interval {gap.low:+.3f} to {gap.high:+.3f}), {p_value}."
+            f"Difference in cross-validated AUC, {first.short_id} minus "
+            f"{table.entries[1].short_id}: {estimate(gap, signed=True)}, {p_value}."
         )
+    if "test_auc" in first.metrics:
+        sentences.append(f"On its test set, its AUC is {with_interval(first.metrics, 'test_auc')}.")
     return sentences
 
 
-def footnotes(table: Table) -> list[str]:
-    if len(table.entries) == 1:
-        return []
-    if ties := sum(entry.tied_with_best for entry in table.entries[1:]):
-        return [
-            f"{TIE_MARK} The best, and the {runs(ties)} that a paired test cannot tell from it."
-        ]
-    return [f"{TIE_MARK} The best. A paired test tells every other run from it."]
+def legend(table: Table) -> str:
+    """How to read the figures and the marks."""
+    marks = (
+        f" {TIE_MARK} marks the highest cross-validated AUC, and the runs that a paired test "
+        "cannot tell from it."
+    )
+    return "Ranges are 95% intervals." + marks * (len(table.entries) > 1)
 
 
-def shared_options(table: Table) -> list[str]:
+def setting(table: Table) -> str:
+    """Where the runs are kept, and the options that they share."""
+    names = sorted({entry.experiment for entry in table.entries})
+    place = f"Experiment{'s' * (len(names) > 1)}: {some(names)}"
     options = ", ".join(f"{axis}={option}" for axis, option in table.shared.items())
-    return [f"With {options}."] if options else []
+    return f"{place}. With {options}." if options else f"{place}."
 
 
-def marked_id(table: Table, entry: Entry) -> str:
-    is_marked = entry.tied_with_best and len(table.entries) > 1
+def _named(entry: Entry) -> str:
+    return f"{entry.short_id} ({entry.name})"
+
+
+def marked_id(scores: Scores, entry: Entry) -> str:
+    """The mark comes from the cross-validation, so it does not stand under a test set."""
+    is_marked = entry.tied_with_best and len(scores.entries) > 1 and not scores.prefix
     return f"{entry.short_id} {TIE_MARK}" if is_marked else entry.short_id
 
 
@@ -75,6 +97,14 @@ def with_interval(metrics: Mapping[str, float], name: str) -> str:
     if f"{name}_low" not in metrics:
         return figure(metrics, name)
     return estimate(Estimate.of(metrics, name))
+
+
+def interval(metrics: Mapping[str, float], name: str) -> str:
+    """A metric's interval alone, to stand below it in a narrow column. Empty if it has none."""
+    if f"{name}_low" not in metrics:
+        return ""
+    found = Estimate.of(metrics, name)
+    return f"{found.low:.3f}{' to ' if found.low < 0 else '-'}{found.high:.3f}"
 
 
 def estimate(found: Estimate, signed: bool = False) -> str:

@@ -12,7 +12,13 @@ from glaucolab.report import wording
 from glaucolab.report.csv_text import from_csv
 from glaucolab.report.leaderboard import Entry, Leaderboard, Table
 from glaucolab.tracking.artifacts import read_outputs, read_text
-from glaucolab.tracking.queries import StoredRun, configurations, latest_run, resolve_runs
+from glaucolab.tracking.queries import (
+    StoredRun,
+    configurations,
+    experiment_name,
+    latest_run,
+    resolve_runs,
+)
 from glaucolab.tracking.schema import AXES, Artifact, Kind, Tag
 
 
@@ -24,7 +30,7 @@ def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leade
         runs = _named_runs(run_ids)
         chosen = [run for run in runs if run.is_finished]
     else:
-        latest = latest_run(experiment)
+        latest = latest_run(experiment, or_anyones=True)
         runs = configurations(latest.experiment_id)
         chosen = _rivals(latest, runs)
     if not chosen:
@@ -93,15 +99,26 @@ def _table(family: Sequence[StoredRun]) -> Table:
     best, (probabilities, predictions) = runs[0], read_outputs(runs)
     images = read_predictions(best)[["image", "label", "group"]]
     rivals = Rivals(images, probabilities)
+    # Its account of the data is the fullest, and it knows where the images are now.
+    latest = max(runs, key=lambda run: run.tags.get(Tag.ASKED, ""))
+    experiments = {key: experiment_name(key) for key in {run.experiment_id for run in runs}}
     return Table(
         comparable=best.tags[Tag.COMPARABLE],
-        data=json.loads(read_text(best, Artifact.DATA)),
+        data=json.loads(read_text(latest, Artifact.DATA)),
         protocol=best.tags[Tag.PROTOCOL],
         optimistic=best.is_tagged(Tag.OPTIMISTIC),
         demo=any(run.is_tagged(Tag.DEMO) for run in runs),
         axes=AXES,
         entries=[
-            Entry(run.run_id, run.name, run.tags[Tag.COMMAND], run.params, run.metrics, bool(tied))
+            Entry(
+                run.run_id,
+                run.name,
+                experiments[run.experiment_id],
+                run.tags[Tag.COMMAND],
+                run.params,
+                run.metrics,
+                bool(tied),
+            )
             for run, tied in zip(runs, rivals.tied_with(0), strict=True)
         ],
         images=images,
