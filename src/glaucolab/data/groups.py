@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from glaucolab.data.dataset import Sample
-from glaucolab.data.same_eye import same_eye_pairs
+from glaucolab.data.same_eye.search import same_eye_pairs
 
 Pair = tuple[int, int]
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from glaucolab.cache import Shelf, content_digest, source_digest
+from glaucolab.cache import Shelf, content_digest, digest, source_digest
 from glaucolab.data import dicom
-from glaucolab.data.images import decode_image, is_grey
-from glaucolab.data.limits import UnreadableImage, read_file
+from glaucolab.data.dataset import Sample
+from glaucolab.data.images import decode_image, decoder_digest, is_grey, preview_image
+from glaucolab.data.limits import NoPicture, UnreadableImage, read_file
 from glaucolab.data.masks import to_mask
 from glaucolab.data.words import some
 from glaucolab.imaging import sighting
-
-_READERS = ("depth.py", "dicom.py", "images.py", "inspection.py", "limits.py", "masks.py")
+from glaucolab.imaging.sighting import THUMBNAIL, glance, sight
 
 
 class NotFundus(Exception):
@@ -31,16 +31,16 @@ class Inspected:
     is_grey: bool
     colour: tuple[float, ...]
     disc_place: tuple[float, ...]
+    disc_size: float
     subject: dicom.Subject
     mask_digest: str | None
 
 
 class Inspector:
-    """Only sizes are kept on disk. A faulty file is tried again each time."""
+    """Only a few numbers are kept on disk. A faulty file is tried again each time."""
 
     def __init__(self) -> None:
-        readers = (Path(__file__).with_name(name) for name in _READERS)
-        code = source_digest(*readers, Path(sighting.__file__).parent)
+        code = inspection_digest()
         self._images, self._masks = Shelf("image", code), Shelf("mask", code)
 
     def inspect(self, path: Path, masks: list[Path] | None) -> Inspected:
@@ -50,7 +50,7 @@ class Inspector:
         if not is_fundus:
             raise NotFundus
         width, height = map(int, numbers[:2])
-        looks = bool(grey), tuple(numbers[2:5]), tuple(numbers[5:])
+        looks = bool(grey), tuple(numbers[2:5]), tuple(numbers[5:7]), numbers[7]
         subject = dicom.subject(data) if dicom.is_dicom(data) else dicom.Subject()
         mask = None if masks is None else self._inspect_mask(masks, width, height)
         return Inspected(key, width, height, len(data), *looks, subject, mask)
@@ -71,6 +71,24 @@ class Inspector:
         return key
 
 
+def is_plainly_fundus(data: bytes) -> bool:
+    """Whether a file passes at a glance. A fundus photograph passes this, or `sight`, or both."""
+    return glance(decode_image(data, THUMBNAIL))[0]
+
+
+def shows_disc(sample: Sample) -> bool:
+    """Whether `predict` finds the sample's optic disc. That takes a closer look than loading."""
+    shelf = Shelf("disc", inspection_digest())
+    if (known := shelf.get(sample.digest)) is None:
+        shelf.put(sample.digest, known := np.array(sight(sample.pixels()).disc_found))
+    return bool(known)
+
+
+def inspection_digest() -> str:
+    """A hash of all that an inspection depends on, other than the file's bytes."""
+    return digest(decoder_digest(), source_digest(Path(__file__), Path(sighting.__file__).parent))
+
+
 def _recall(
     shelf: Shelf, data: bytes, measure: Callable[[bytes], list[float]]
 ) -> tuple[str, list[float]]:
@@ -81,11 +99,17 @@ def _recall(
 
 
 def _measure_image(data: bytes) -> list[float]:
-    pixels = decode_image(data)
+    try:
+        pixels, size = preview_image(data, THUMBNAIL)
+    except NoPicture:
+        raise NotFundus from None
+    is_fundus, disc = glance(pixels)
+    if not is_fundus:  # Few photographs need the full decode and the close look that settle it.
+        seen = sight(pixels := decode_image(data))
+        is_fundus, disc = seen.is_fundus, seen.disc
     height, width = pixels.shape[:2]
-    seen = sighting.sight(pixels)
-    place = seen.disc.x / width, seen.disc.y / height
-    return [seen.is_fundus, is_grey(pixels), width, height, *cv2.mean(pixels)[:3], *place]
+    place = (disc.x + 0.5) / width, (disc.y + 0.5) / height, disc.radius / max(width, height)
+    return [is_fundus, is_grey(pixels), *size, *cv2.mean(pixels)[:3], *place]
 
 
 def _measure_mask(data: bytes) -> list[float]:
