@@ -16,7 +16,6 @@ from .processes import program, unavailable
 from .test_ui import OFFLINE
 
 LONG_NAME = "the_other_hospital_" * 4
-BLUE = (0x17, 0x69, 0xAA)  # of the dots and lines in a table's charts
 # What lies beyond the window's edge, or behind a scroll bar of its own.
 HIDDEN = """() => [...document.querySelectorAll('body *')].filter(element =>
     element.getBoundingClientRect().right > document.documentElement.clientWidth + 1
@@ -88,7 +87,8 @@ def test_the_report_is_whole_on_a4(made, tab):
         command = program("pdftoppm"), "-singlefile", made / "chart.pdf", made / "chart"
         subprocess.run(command, check=True)
         pixels = np.asarray(Image.open(made / "chart.ppm"), int)
-        assert (pixels[..., 2] - pixels[..., 0] > (BLUE[2] - BLUE[0]) / 3.5).sum() > 200
+        is_blue = pixels[..., 2] - pixels[..., 0] > 42  # bluer than any text or shading
+        assert is_blue.sum() > 200
 
 
 @pytest.mark.parametrize("width", [360, 1200])

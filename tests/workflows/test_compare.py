@@ -200,6 +200,13 @@ def test_cautions_the_kappa_scale_and_the_experiment_are_named(scratch, request,
     assert CAUTION not in as_text(compare([old]), form)
 
 
+def test_a_test_sets_heading_counts_the_images_without_an_answer(scratch):
+    run = scratch(
+        2, 0, metrics=outside(0.5) | {"test_unscored": 7}, **{"data.split_column": "part"}
+    )
+    assert "split by part, 40 images, and 7 that got no answer" in as_text(compare([run]), "table")
+
+
 def test_the_page_says_how_many_images_the_patients_cover(scratch):
     counts = {"patient_images": 30}
     metrics = counts | {"patient_accuracy": 0.9}

@@ -51,6 +51,8 @@ class Entry:
         facts = [f"split by {column}" if column else name]
         if "test_images" in self.metrics:
             facts.append(counted(int(self.metrics["test_images"]), "image"))
+        if unscored := self.metrics.get("test_unscored"):
+            facts.append(f"and {unscored:,.0f} that got no answer")
         return ", ".join(filter(None, facts))
 
 
