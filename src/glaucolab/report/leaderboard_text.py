@@ -86,7 +86,7 @@ def _latex(table: Table) -> str:
     """A table for each set, with each interval below its figure. Needs the booktabs package."""
     first = [f"{wording.heading(table)}.", *_introduction(table), *_remarks(table)]
     later = [wording.legend(table), *wording.cautions(table)]
-    lines = []
+    lines: list[str] = []
     for scores in table.scores:
         rows = []
         for entry in scores.entries:
