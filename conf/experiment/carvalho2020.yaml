@@ -1,7 +1,7 @@
 # @package _global_
 # Carvalho et al. 2020, tables 3 and 4. Add validation=paper to compare with print.
 defaults:
-  - override /framing: none
+  - override /framing: crop
   - override /preprocess: log
   - override /classifier: xgboost
 framing:

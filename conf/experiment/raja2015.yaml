@@ -2,7 +2,7 @@
 # Raja and Gangatharan 2015: a wavelet searched by GSO and by its hybrid, against a fixed wavelet
 # and DWT energies. Add validation=paper to compare with print.
 defaults:
-  - override /framing: none
+  - override /framing: crop
   - override /channel: gray
   - override /preprocess: equalize
 framing:

@@ -12,7 +12,7 @@ template: |
     descriptor   lbp, glcm, dwt, hwt, zones, dinov2, fusion
     channel      red, green, blue, gray, rgb
     preprocess   none, log, equalize, clahe
-    framing      auto, none
+    framing      auto, crop, none
     classifier   xgboost, svm, ann, logistic, random_forest, committee
     optimizer    none, grid, random, tpe, gso, gso_cuckoo
     validation   nested, paper

@@ -12,6 +12,8 @@ from glaucolab.imaging.resampling import resize, window
 from glaucolab.imaging.sighting import Sighting, sight
 
 LIMITS = {"size": (int, 16, 4096), "span": (float, 0.25, 10.0)}
+# In the public sets' crops the disc spans a quarter of the shorter side or more.
+LEAST_DISC_OF_A_CROP = 0.24
 
 
 class Framing(BaseEstimator):
@@ -27,6 +29,8 @@ class Framing(BaseEstimator):
         The frame's half-width in disc radii. The default fits inside the public sets' crops.
     disc_mask
         Where no mask is given, use the found disc as the mask.
+    crop_whole
+        Without `centre_on_disc`, still centre a photograph that is not yet a crop of the disc.
     """
 
     def __init__(
@@ -35,11 +39,13 @@ class Framing(BaseEstimator):
         size: int = 256,
         span: float = 1.4,
         disc_mask: bool = False,
+        crop_whole: bool = False,
     ) -> None:
         self.centre_on_disc = centre_on_disc
         self.size = size
         self.span = span
         self.disc_mask = disc_mask
+        self.crop_whole = crop_whole
 
     def frame(
         self, rgb: np.ndarray, mask: np.ndarray | None = None, sighting: Sighting | None = None
@@ -49,18 +55,20 @@ class Framing(BaseEstimator):
         A mask stands for the disc, and the pixels outside it have no influence on the frame.
         """
         self.check()
-        disc, is_whole = None, False
+        disc, is_whole, is_known = None, False, True
         if mask is not None:
             disc = _disc_of(mask, rgb.shape[:2])
-        elif self.centre_on_disc or self.disc_mask:
+        elif self.centre_on_disc or self.disc_mask or self.crop_whole:
             sighting = sighting or sight(rgb)
             disc, is_whole = sighting.disc, sighting.is_whole
+            is_known = sighting.disc_found or is_whole
             mask = _mask_of(disc, rgb.shape[:2]) if self.disc_mask else None
         if mask is not None:
             rgb = _blank_outside(rgb, mask)
-        if disc and self.centre_on_disc:
+        is_wide = disc and is_known and 2 * disc.radius < LEAST_DISC_OF_A_CROP * min(rgb.shape[:2])
+        if disc and (self.centre_on_disc or (self.crop_whole and is_wide)):
             return self._centred(rgb, mask, disc, is_whole)
-        return self._resized(rgb, mask, disc)
+        return self._resized(rgb, mask, None if mask is None else disc)
 
     def check(self) -> None:
         """Refuse a size or a span that cannot be meant."""
