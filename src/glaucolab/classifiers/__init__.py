@@ -1,7 +1,6 @@
 """Binary scikit-learn classifiers. Each is imported on first use, with only its own libraries."""
 
-from importlib import import_module
-from typing import Any
+from glaucolab.lazy import on_first_use
 
 _MODULES = {
     "Committee": "committee",
@@ -12,9 +11,4 @@ _MODULES = {
     "XgBoost": "boosting",
 }
 __all__ = list(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = on_first_use(__name__, _MODULES)

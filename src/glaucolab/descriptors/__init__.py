@@ -1,22 +1,14 @@
-"""Descriptors: scikit-learn transformers from images to features."""
+"""Descriptors: scikit-learn transformers from images to features.
+
+Each is imported on first use, with only its own libraries.
+"""
 
 from glaucolab.descriptors.base import Descriptor, PlaneDescriptor
-from glaucolab.descriptors.dinov2 import Dinov2
-from glaucolab.descriptors.dwt import Dwt
-from glaucolab.descriptors.fusion import Fusion
-from glaucolab.descriptors.glcm import Glcm
-from glaucolab.descriptors.hwt import Hwt
-from glaucolab.descriptors.lbp import Lbp
-from glaucolab.descriptors.zones import Zones
+from glaucolab.lazy import on_first_use
 
-__all__ = [
-    "Descriptor",
-    "Dinov2",
-    "Dwt",
-    "Fusion",
-    "Glcm",
-    "Hwt",
-    "Lbp",
-    "PlaneDescriptor",
-    "Zones",
-]
+_MODULES = {
+    name: name.lower() for name in ("Dinov2", "Dwt", "Fusion", "Glcm", "Hwt", "Lbp", "Zones")
+}
+__all__ = ["Descriptor", "PlaneDescriptor"]
+__all__ += _MODULES
+__getattr__ = on_first_use(__name__, _MODULES)

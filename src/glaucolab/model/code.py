@@ -3,10 +3,9 @@
 import ast
 import importlib.util
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 
 from sklearn.base import BaseEstimator
@@ -18,7 +17,7 @@ PACKAGE = Path(__file__).parents[1]
 # What a model imports of this package; the import rule in pyproject.toml keeps that so.
 CARRIED = (
     "*.py",
-    "data/*.py",
+    "data/**/*.py",
     "imaging/*.py",
     "imaging/*.onnx",
     "descriptors/*.py",
@@ -26,12 +25,28 @@ CARRIED = (
     "model/*.py",
 )
 
-# Where a library has builds under several names, the installed one counts.
-LIBRARIES = (
-    *("mlflow", "numpy", "scipy", "pandas", "numba", "scikit-learn", "skops", "PyWavelets"),
-    *("opencv-python-headless", "opencv-python", "xgboost-cpu", "xgboost", "pillow", "pydicom"),
-    *("simplejpeg", "joblib", "threadpoolctl", "platformdirs", "tqdm"),
-)
+# What every model imports, whatever its parts.
+ENTRIES = "glaucolab.model.archive", "glaucolab.model.detector", "glaucolab.model.glaucolab_loader"
+
+# The distributions of the modules that this package imports. Where there are several, or the module
+# is optional, the installed one counts. Any other module has to be looked up, which is slow.
+LIBRARIES = {
+    "cv2": ("opencv-python-headless", "opencv-python"),
+    "libjpeg": ("pylibjpeg-libjpeg",),
+    "PIL": ("pillow",),
+    "pywt": ("PyWavelets",),
+    "sklearn": ("scikit-learn",),
+    "xgboost": ("xgboost-cpu", "xgboost"),
+} | {
+    name: (name,)
+    for name in (
+        *("joblib", "numba", "numpy", "pandas", "platformdirs", "pydicom", "scipy", "simplejpeg"),
+        *("skops", "threadpoolctl", "tqdm", "huggingface_hub", "torch", "transformers"),
+    )
+}
+
+# One library, whose build without CUDA does not exist for macOS.
+XGBOOST_BUILDS = {"xgboost-cpu": "sys_platform != 'darwin'", "xgboost": "sys_platform == 'darwin'"}
 
 
 @dataclass(frozen=True)
@@ -48,30 +63,49 @@ class Code:
         return files
 
     def versions(self) -> dict[str, str]:
+        """The version of each library that is installed."""
         found = {name: installed_version(name) for name in self.libraries}
         return {name: version for name, version in found.items() if version}
+
+    def requirements(self) -> list[str]:
+        """Lines for pip that install these versions on Linux, macOS and Windows."""
+        pins = {}
+        for name, version in self.versions().items():
+            if name in XGBOOST_BUILDS:
+                pins |= {build: f"{version}; {where}" for build, where in XGBOOST_BUILDS.items()}
+            else:
+                pins[name] = version
+        return [f"{name}=={pin}" for name, pin in pins.items()]
 
 
 def code_of(*parts: object) -> Code:
     """Follows imports from the modules that define these objects and their parameters."""
     objects = [item for part in parts for item in _with_parameters(part)]
-    libraries = [
-        *LIBRARIES,
+    libraries = {
+        "mlflow",
         *(name for item in objects for name in getattr(item, "requirements", ())),
-    ]
-    waiting = {getattr(item, "__module__", "builtins").partition(".")[0] for item in objects}
-    seen = {"glaucolab", "sklearn", "__main__", *sys.stdlib_module_names}
-    plugins = []
-    while waiting := waiting - seen:
-        seen.add(name := waiting.pop())
-        if (location := _location(name)) is None:
+    }
+    waiting = {*ENTRIES, *(getattr(item, "__module__", "builtins") for item in objects)}
+    seen, plugins = {"__main__", *sys.stdlib_module_names}, []
+    while waiting:
+        module = waiting.pop()
+        # Our own package is followed module by module; any other is taken whole.
+        name = module if _is_ours(module) else module.partition(".")[0]
+        if name in seen:
             continue
-        if distributions := _index_distributions(name):
-            libraries += distributions
+        seen.add(name)
+        if name in LIBRARIES:
+            libraries.update(LIBRARIES[name])
+        elif _is_ours(name):
+            waiting.update(_imports(_file_of(name)))
+        elif (location := _location(name)) is None:
+            continue
+        elif distributions := _index_distributions(name):
+            libraries.update(distributions)
         else:
             plugins.append(location)
             waiting.update(*map(_imports, _sources(location)))
-    return Code(tuple(sorted(plugins)), tuple(dict.fromkeys(libraries)))
+    return Code(tuple(sorted(plugins)), tuple(sorted(libraries, key=str.lower)))
 
 
 def _with_parameters(part: object) -> list[object]:
@@ -97,9 +131,31 @@ def _sources(plugin: Path) -> list[Path]:
     return sorted(plugin.rglob("*.py")) or [plugin]
 
 
-def _imports(file: Path) -> Iterator[str]:
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] == PACKAGE.name
+
+
+def _file_of(module: str) -> Path:
+    place = PACKAGE.parent.joinpath(*module.split("."))
+    return place / "__init__.py" if place.is_dir() else place.with_suffix(".py")
+
+
+@cache
+def _imports(file: Path) -> frozenset[str]:
+    """The modules that a file imports, wherever in it."""
+    modules = set()
     for node in ast.walk(ast.parse(source_of(file))):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
+            modules |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield node.module.partition(".")[0]
+            modules |= {node.module, *(_origin(node.module, alias.name) for alias in node.names)}
+    return frozenset(modules)
+
+
+def _origin(module: str, name: str) -> str:
+    """What else `from module import name` loads, where the module is one of our packages."""
+    if not (_is_ours(module) and _file_of(module).name == "__init__.py"):
+        return module
+    if _file_of(f"{module}.{name}").is_file():
+        return f"{module}.{name}"
+    return getattr(getattr(import_module(module), name, None), "__module__", module)

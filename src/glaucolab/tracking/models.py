@@ -39,7 +39,7 @@ def log_model(record: Record, detector: Detector, code: Code, dataset: Dataset) 
             loader_module="glaucolab_loader",
             data_path=str(contents),
             code_paths=[glaucolab_loader.__file__],
-            pip_requirements=[f"{name}=={version}" for name, version in code.versions().items()],
+            pip_requirements=code.requirements(),
             mlflow_model=Model(run_id=record.run_id, model_id=model_id),
             signature=SIGNATURE,
         )
