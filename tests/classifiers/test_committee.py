@@ -6,7 +6,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import scale
 from sklearn.utils.class_weight import compute_sample_weight
 
-from glaucolab.classifiers import Committee, committee
+from glaucolab.classifiers import Committee
 from glaucolab.errors import UserError
 
 
@@ -67,6 +67,6 @@ def test_blocks_must_cover_the_features(make_rows, blocks):
 
 
 def test_too_many_rows_are_refused():
-    rows = committee.MOST_ROWS + 1
+    rows = Committee.most_images + 1
     with pytest.raises(UserError, match="at most 10,000"):
         Committee().fit(np.zeros((rows, 1)), np.arange(rows) % 2)

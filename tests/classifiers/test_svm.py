@@ -4,7 +4,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from glaucolab.classifiers import RbfSvm
-from glaucolab.classifiers.svm import MOST_ROWS
 from glaucolab.errors import UserError
 
 
@@ -29,4 +28,4 @@ def test_a_strong_penalty_does_not_give_every_row_to_one_class(make_rows, rows):
 
 def test_too_many_rows_are_refused(make_rows):
     with pytest.raises(UserError, match="classifier=logistic"):
-        RbfSvm().fit(*make_rows(rows=MOST_ROWS + 1))
+        RbfSvm().fit(*make_rows(rows=RbfSvm.most_images + 1))

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from glaucolab.classifiers.gaps import Blocks, fill, learn_filling
 from glaucolab.classifiers.scores import Candidates
 from glaucolab.errors import UserError
 
@@ -26,6 +27,8 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     """
 
     balanced: bool  # Whether the two classes weigh the same, however rare one is.
+    optional_blocks: Blocks = ()  # Columns in which a row of zeros means "not measured".
+    most_images: ClassVar[int | None] = None  # How many it can be trained on.
     _counts: ClassVar[tuple[str, ...]] = ()  # Parameters that must be whole numbers from 1.
     _amounts: ClassVar[tuple[str, ...]] = ()  # Parameters that must be above 0.
     _shares: ClassVar[tuple[str, ...]] = ()  # Parameters that must be above 0 and at most 1.
@@ -36,13 +39,16 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, is_positive = np.unique(labels, return_inverse=True)
         _require_two(len(self.classes_))
         self.check_parameters()
-        self._learn(features, is_positive.astype(float))
+        check_size(self, len(features))
+        self.filling_ = learn_filling(features, self.optional_blocks)
+        self._learn(fill(features, self.filling_), is_positive.astype(float))
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Scores that are above 0 for the second of `classes_`."""
         check_is_fitted(self)
-        return self._scores(validate_data(self, X, dtype=_FLOATS, order="C", reset=False))
+        features = validate_data(self, X, dtype=_FLOATS, order="C", reset=False)
+        return self._scores(fill(features, self.filling_))
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """The logistic function of the score, which is not calibrated."""
@@ -63,6 +69,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         models = [copy(self).set_params(**candidate) for candidate in candidates]
         for model in models:
             model.check_parameters()
+        check_size(self, len(X))
+        filling = learn_filling(X, self.optional_blocks)
+        X, X_test = fill(X, filling), fill(X_test, filling)
         return np.array(self._score_models(models, X, y.astype(float), X_test))
 
     def __sklearn_tags__(self) -> Tags:
@@ -100,6 +109,15 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         if not holds:
             value = getattr(self, name)
             raise UserError(f"{type(self).__name__} has {name}={value!r}. Make it {wanted}.")
+
+
+def check_size(classifier: object, images: int) -> None:
+    """Refuse more training images than the classifier's `most_images`, if it has that."""
+    if (most := getattr(classifier, "most_images", None)) and images > most:
+        raise UserError(
+            f"There are {images:,} training images, and {type(classifier).__name__} takes at most "
+            f"{most:,}. Use classifier=logistic or classifier=xgboost."
+        )
 
 
 def is_count(value: object) -> bool:

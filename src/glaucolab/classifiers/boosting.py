@@ -8,7 +8,8 @@ import numpy as np
 import xgboost
 from sklearn.linear_model import ridge_regression
 
-from glaucolab.classifiers.base import BinaryClassifier, is_count
+from glaucolab.classifiers.base import BinaryClassifier, is_amount, is_count
+from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.scaling import moments, standardise
 
 
@@ -37,6 +38,7 @@ class XgBoost(BinaryClassifier):
         max_features: int | None = 64,
         balanced: bool = True,
         random_state: int = 0,
+        optional_blocks: Blocks = (),
     ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth
@@ -49,6 +51,7 @@ class XgBoost(BinaryClassifier):
         self.max_features = max_features
         self.balanced = balanced
         self.random_state = random_state
+        self.optional_blocks = optional_blocks
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         self.columns_, matrix = self._prepare(X, y)
@@ -65,7 +68,7 @@ class XgBoost(BinaryClassifier):
         """Models that differ only in their number of trees are prefixes of the longest."""
         families = defaultdict(list)
         for model in models:
-            families[tuple({**model.get_params(), "n_estimators": None}.values())].append(model)
+            families[repr({**model.get_params(), "n_estimators": None})].append(model)
         prepared, scores = {}, {}
         for family in families.values():
             longest = max(family, key=lambda model: model.n_estimators)
@@ -83,6 +86,9 @@ class XgBoost(BinaryClassifier):
         self._require(
             "max_bin", is_count(self.max_bin) and self.max_bin > 1, "a whole number from 2"
         )
+        for name in ("min_child_weight", "reg_lambda"):
+            value = getattr(self, name)
+            self._require(name, value == 0 or is_amount(value), "a number from 0")
         count = self.max_features
         self._require("max_features", count is None or is_count(count), "a whole number, or null")
 
@@ -93,7 +99,7 @@ class XgBoost(BinaryClassifier):
     def _boost(self, matrix: xgboost.DMatrix, y: np.ndarray) -> xgboost.Booster:
         settings = self.get_params()
         rounds = settings.pop("n_estimators")
-        del settings["max_features"], settings["balanced"]
+        del settings["max_features"], settings["balanced"], settings["optional_blocks"]
         if self.balanced:
             settings["scale_pos_weight"] = (1 - y.mean()) / y.mean()
         booster = xgboost.Booster(

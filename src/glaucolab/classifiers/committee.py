@@ -8,9 +8,7 @@ from scipy.linalg import cho_solve
 from glaucolab.classifiers.base import BinaryClassifier, is_count
 from glaucolab.classifiers.kernels import gaussian, squared_distances
 from glaucolab.classifiers.scaling import moments, standardise
-from glaucolab.errors import UserError
 
-MOST_ROWS = 10_000  # A kernel matrix is held whole, and factorised.
 FEWEST_OF_A_CLASS = 10  # for a member whose block only some images have
 
 
@@ -26,6 +24,7 @@ class Committee(BinaryClassifier):
     in a crop. Such a block's member neither learns from that row nor votes on it.
     """
 
+    most_images = 10_000  # A kernel matrix is held whole, and factorised.
     _amounts = ("ridge", "gamma")
 
     def __init__(
@@ -43,11 +42,6 @@ class Committee(BinaryClassifier):
         self.optional = optional
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
-        if len(X) > MOST_ROWS:
-            raise UserError(
-                f"The committee was given {len(X):,} training images, and takes at most "
-                f"{MOST_ROWS:,}. Use classifier=logistic."
-            )
         self.members_ = []
         for columns, is_optional in self._varying_blocks(X):
             block = X.take(columns, axis=1)

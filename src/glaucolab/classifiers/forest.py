@@ -5,6 +5,7 @@ from scipy.special import logit
 from sklearn.ensemble import RandomForestClassifier
 
 from glaucolab.classifiers.base import BinaryClassifier, is_count, is_share
+from glaucolab.classifiers.gaps import Blocks
 
 
 class RandomForest(BinaryClassifier):
@@ -23,15 +24,18 @@ class RandomForest(BinaryClassifier):
         max_features: float | str = "sqrt",
         balanced: bool = True,
         random_state: int | None = 0,
+        optional_blocks: Blocks = (),
     ) -> None:
         self.n_estimators = n_estimators
         self.min_samples_leaf = min_samples_leaf
         self.max_features = max_features
         self.balanced = balanced
         self.random_state = random_state
+        self.optional_blocks = optional_blocks
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         settings = self.get_params()
+        del settings["optional_blocks"]
         class_weight = "balanced" if settings.pop("balanced") else None
         forest = RandomForestClassifier(**settings, class_weight=class_weight).fit(X, y)
         trees = [estimator.tree_ for estimator in forest.estimators_]

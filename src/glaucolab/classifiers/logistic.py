@@ -8,6 +8,7 @@ from scipy.linalg import cho_solve
 from scipy.special import expit
 
 from glaucolab.classifiers.base import BinaryClassifier
+from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.scaling import moments, standardise
 
 # The intercept is the weight of a constant column, so large that the penalty all but spares it.
@@ -25,9 +26,15 @@ class Logistic(BinaryClassifier):
 
     _amounts = ("C",)
 
-    def __init__(self, C: float = 0.1, balanced: bool = True) -> None:
+    def __init__(
+        self,
+        C: float = 0.1,
+        balanced: bool = True,
+        optional_blocks: Blocks = (),
+    ) -> None:
         self.C = C
         self.balanced = balanced
+        self.optional_blocks = optional_blocks
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         self.mean_, self.deviation_ = moments(X)

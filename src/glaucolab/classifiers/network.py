@@ -4,6 +4,7 @@ import numpy as np
 
 from glaucolab.classifiers.backprop import forward, train
 from glaucolab.classifiers.base import BinaryClassifier, is_amount
+from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.scaling import moments, standardise
 
 
@@ -25,6 +26,7 @@ class Network(BinaryClassifier):
         validation_fraction: float = 0.15,
         balanced: bool = True,
         random_state: int | None = 0,
+        optional_blocks: Blocks = (),
     ) -> None:
         self.hidden_units = hidden_units
         self.max_epochs = max_epochs
@@ -32,6 +34,7 @@ class Network(BinaryClassifier):
         self.validation_fraction = validation_fraction
         self.balanced = balanced
         self.random_state = random_state
+        self.optional_blocks = optional_blocks
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         rng = np.random.default_rng(self.random_state)

@@ -7,12 +7,10 @@ from typing import Self
 import numpy as np
 
 from glaucolab.classifiers.base import BinaryClassifier, is_amount
+from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.kernels import gaussian, squared_distances
 from glaucolab.classifiers.scaling import moments, standardise
 from glaucolab.classifiers.smo import solve_dual
-from glaucolab.errors import UserError
-
-MOST_ROWS = 20_000  # The kernel matrix is held whole.
 
 
 class RbfSvm(BinaryClassifier):
@@ -21,12 +19,20 @@ class RbfSvm(BinaryClassifier):
     `gamma="scale"` is one over the number of features that vary.
     """
 
+    most_images = 20_000  # The kernel matrix is held whole.
     _amounts = ("C",)
 
-    def __init__(self, C: float = 1.0, gamma: float | str = "scale", balanced: bool = True) -> None:
+    def __init__(
+        self,
+        C: float = 1.0,
+        gamma: float | str = "scale",
+        balanced: bool = True,
+        optional_blocks: Blocks = (),
+    ) -> None:
         self.C = C
         self.gamma = gamma
         self.balanced = balanced
+        self.optional_blocks = optional_blocks
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         self.mean_, self.deviation_ = moments(X)
@@ -77,9 +83,4 @@ class RbfSvm(BinaryClassifier):
 
 def _pairwise(rows: np.ndarray) -> np.ndarray:
     """The training rows' squared distances, in single precision like LIBSVM's kernel cache."""
-    if len(rows) > MOST_ROWS:
-        raise UserError(
-            f"The SVM was given {len(rows):,} training images, and takes at most {MOST_ROWS:,}. "
-            "Use classifier=logistic or classifier=xgboost."
-        )
     return squared_distances(rows, rows).astype(np.float32)

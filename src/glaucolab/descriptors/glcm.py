@@ -90,16 +90,19 @@ class Glcm(PlaneDescriptor):
         self.levels = levels
 
     def describe_plane(self, plane: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
-        levels = whole_number("GLCM's levels", self.levels, 2, 256)
         offsets = [_offset(distance, angle) for distance, angle in self._directions()]
-        matrices = cooccurrence(_quantised(plane, levels), mask, offsets)
+        matrices = cooccurrence(_quantised(plane, self._levels()), mask, offsets)
         return np.concatenate([PROPERTIES[name](matrices) for name in self._properties()])
 
     def plane_feature_names(self) -> list[str]:
+        self._levels()  # Asking for the names checks every parameter.
         return [
             f"glcm_{name}_d{distance:g}_a{angle:g}"
             for name, (distance, angle) in product(self._properties(), self._directions())
         ]
+
+    def _levels(self) -> int:
+        return whole_number("GLCM's levels", self.levels, 2, 256)
 
     def _directions(self) -> list[tuple[float, float]]:
         distances = listed("GLCM's distances", self.distances)

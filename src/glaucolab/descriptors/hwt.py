@@ -51,15 +51,14 @@ class Hwt(Descriptor):
         return _wavelet(self._choice())
 
     def describe(self, frame: Frame) -> np.ndarray:
-        filters, levels = _filters(self._choice()), self._levels()
-        bins = whole_number("HWT's bins", self.bins, 2, MAX_BINS)
+        filters, levels, bins = self._checked()
         if "analytic_pairs" not in frame.memo:
             frame.memo["analytic_pairs"] = [analytic_pair(plane) for plane in planes(frame)]
         tables = [_features(pair, filters, levels, bins) for pair in frame.memo["analytic_pairs"]]
         return np.mean(tables, axis=(1, 2)).ravel() if self.pooled else np.ravel(tables)
 
     def feature_names(self, channels: Sequence[str]) -> list[str]:
-        levels = self._levels()
+        _, levels, _ = self._checked()
         bands = [f"{band}{level + 1}" for level, band in product(range(levels), DETAILS)]
         sub_bands = [] if self.pooled else [[*bands, f"approximation{levels}"], ["plus", "minus"]]
         return ["_".join(parts) for parts in product(channels, ["hwt"], *sub_bands, FEATURES)]
@@ -67,8 +66,9 @@ class Hwt(Descriptor):
     def _choice(self) -> str | tuple[float, ...]:
         return str(self.wavelet) if self.angles is None else listed("HWT's angles", self.angles)
 
-    def _levels(self) -> int:
-        return whole_number("HWT's levels", self.levels, 1, MAX_LEVELS)
+    def _checked(self) -> tuple[np.ndarray, int, int]:
+        levels = whole_number("HWT's levels", self.levels, 1, MAX_LEVELS)
+        return _filters(self._choice()), levels, whole_number("HWT's bins", self.bins, 2, MAX_BINS)
 
 
 def _wavelet(choice: str | tuple[float, ...]) -> pywt.Wavelet:

@@ -12,6 +12,7 @@ from cachetools import LRUCache, cached
 
 from glaucolab.cache import Shelf, digest, source_digest
 from glaucolab.data.dataset import Sample
+from glaucolab.data.images import decoder_digest
 from glaucolab.descriptors.fusion import Fusion
 from glaucolab.errors import UserError
 from glaucolab.imaging.frame import Frame
@@ -123,5 +124,5 @@ def _key(sample: Sample) -> str:
 def _shelf(describer: Describer) -> Shelf:
     code = code_of(describer.descriptor)
     ours = [PACKAGE / name for name in ("data", "imaging", "descriptors")]
-    version = source_digest(*ours, *code.plugins), code.versions()
+    version = source_digest(*ours, *code.plugins), code.versions(), decoder_digest()
     return Shelf("features", version, describer.identity())

@@ -3,10 +3,13 @@
 import inspect
 from collections.abc import Mapping
 from functools import partial
+from itertools import accumulate, compress, pairwise
 from typing import Any
 
+import numpy as np
 from hydra.errors import InstantiationException
 from hydra.utils import get_object, instantiate
+from sklearn.base import clone
 
 from glaucolab.descriptors.base import Descriptor
 from glaucolab.errors import UserError
@@ -40,13 +43,8 @@ def build_search(settings: Settings, describer: Describer) -> Search:
         raise UserError("classifier.model must have predict_proba or decision_function.")
     params = classifier.get_params()
     classifier.set_params(**{key: settings.seed for key in params if key.endswith("random_state")})
-    if "blocks" in params:
-        blocks = [block for part in parts_of(describer) for block in _blocks(part)]
-        classifier.set_params(blocks=[width for width, _ in blocks])
-        if "optional" in params:
-            classifier.set_params(optional=[is_optional for _, is_optional in blocks])
-    if hasattr(classifier, "check_parameters"):
-        classifier.check_parameters()
+    classifier.set_params(**{k: v for k, v in _layout(describer).items() if k in params})
+    _check(classifier)
 
     optimizer = settings.optimizer
     require_known("optimizer.metric", optimizer.metric, METRICS)
@@ -59,6 +57,7 @@ def build_search(settings: Settings, describer: Describer) -> Search:
     space = space.on_grid() if optimizer.grid else space
     if not (space and optimizer.sampler):
         return Search(classifier)
+    _check_space(space, describer, classifier)
     _build("optimizer.sampler", optimizer.sampler)
     new_sampler = partial(_build, "optimizer.sampler", optimizer.sampler)
     trials = None if optimizer.grid else optimizer.trials
@@ -71,6 +70,48 @@ def check_protocol(settings: Settings) -> None:
         raise UserError("validation.target is a share, such as 0.9. Make it above 0 and at most 1.")
     if not 0 <= settings.seed < 2**32:
         raise UserError(f"seed is {settings.seed}. Make it from 0 to {2**32 - 1}.")
+
+
+def _layout(describer: Describer) -> dict[str, Any]:
+    """How the features divide into blocks, under each parameter by which a classifier may ask."""
+    blocks = [block for part in parts_of(describer) for block in _blocks(part)]
+    widths, optional = [width for width, _ in blocks], [is_optional for _, is_optional in blocks]
+    spans = tuple(compress(pairwise(accumulate(widths, initial=0)), optional))
+    return {"blocks": widths, "optional": optional, "optional_blocks": spans}
+
+
+def _check(classifier: Any) -> None:
+    if hasattr(classifier, "check_parameters"):
+        classifier.check_parameters()
+
+
+def _check_space(space: Space, describer: Describer, classifier: Any) -> None:
+    """One bad value fails only its own trials. A dimension with no good one would fail them all."""
+    for key, dimension in space.dimensions.items():
+        part, _, name = key.partition(".")
+        for value in _examples(dimension):
+            try:
+                if part == "descriptor":
+                    describer.tuned({name: value}).feature_names()
+                else:
+                    _check(clone(classifier).set_params(**{name: value}))
+                break
+            except UserError as error:
+                refusal = error
+        else:
+            raise UserError(f"{part}.space.{name} holds no value that can be used. {refusal}")
+
+
+def _examples(dimension: Dimension) -> list[Any]:
+    """Its choices, or else values all along its range."""
+    low, high = dimension.low, dimension.high
+    if low is None or high is None:
+        values = list(dimension.choices or dimension.grid)
+    else:
+        whole = isinstance(low, int) and isinstance(high, int)
+        spaced = np.geomspace if dimension.log else np.linspace
+        values = spaced(low, high, 101, dtype=int if whole else float).tolist()
+    return [[value] * dimension.size for value in values] if dimension.size else values
 
 
 def _blocks(part: Describer) -> list[tuple[int, bool]]:

@@ -1,19 +1,22 @@
 """One run, from its config to its record."""
 
 import platform
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
-from glaucolab.cache import Shelf, digest, source_digest
+from glaucolab.cache import Shelf, digest, installed_version, source_digest
+from glaucolab.classifiers.base import check_size
+from glaucolab.data.images import decoder_digest
 from glaucolab.data.words import some
 from glaucolab.errors import UserError
 from glaucolab.evaluation.nested import Result, Validation
-from glaucolab.model.code import PACKAGE, Code, code_of, installed_version
+from glaucolab.model.code import PACKAGE, Code, code_of
 from glaucolab.model.describer import Describer
 from glaucolab.optimizers.search import Search
 from glaucolab.tracking.schema import AXES
 from glaucolab.workflows.building import build_describer, build_search, check_protocol
-from glaucolab.workflows.settings import Job
+from glaucolab.workflows.settings import Job, Settings
 from glaucolab.workflows.study import Study, open_study
 
 
@@ -28,13 +31,20 @@ class Experiment:
 
     @classmethod
     def of(cls, job: Job) -> "Experiment":
-        settings = job.settings
-        check_protocol(settings)
-        describer = build_describer(settings)
-        search = build_search(settings, describer)
-        study = open_study(settings.data, settings.validation, settings.seed)
-        _refuse_pretended_colour(describer, study)
-        return cls(job, study, describer, search)
+        """Raises `UserError` for whatever would stop the job."""
+        return cls.all_of([job])[0]
+
+    @classmethod
+    def all_of(cls, jobs: Sequence[Job]) -> list["Experiment"]:
+        """Every job's settings and limits are checked before any job's images are opened."""
+        methods = [_method(job.settings) for job in jobs]
+        experiments = []
+        for job, (describer, search) in zip(jobs, methods, strict=True):
+            study = open_study(job.settings.data, job.settings.validation, job.settings.seed)
+            check_size(search.classifier, len(study.dataset))
+            _refuse_pretended_colour(describer, study)
+            experiments.append(cls(job, study, describer, search))
+        return experiments
 
     def validate(self) -> Result:
         study, checkpoints = self.study, Shelf("search", self.identity)
@@ -62,6 +72,7 @@ class Experiment:
         sampler = code_of(self.search.new_sampler())
         return {
             "code": source_digest(PACKAGE, *self.code.plugins, *sampler.plugins),
+            "decoder": decoder_digest(),
             "python": platform.python_version(),
             **self.code.versions(),
             **{name: installed_version(name) for name in ("optuna", "hydra-core")},
@@ -84,6 +95,12 @@ class Experiment:
             settings.tracking.stages_figure,
             settings.seed,
         )
+
+
+def _method(settings: Settings) -> tuple[Describer, Search]:
+    check_protocol(settings)
+    describer = build_describer(settings)
+    return describer, build_search(settings, describer)
 
 
 def _refuse_pretended_colour(describer: Describer, study: Study) -> None:
