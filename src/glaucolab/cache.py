@@ -68,8 +68,10 @@ def cache_folder() -> Path:
 
 def make_private(folder: Path) -> Path:
     """Create a folder, and any that are missing above it, for this user alone."""
-    for missing in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
-        missing.mkdir(mode=0o700, exist_ok=True)
+    if not folder.is_dir():
+        if folder.parent != folder:
+            make_private(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
     return folder
 
 
