@@ -17,7 +17,7 @@ import resource, sys
 from pathlib import Path
 import pydicom
 from glaucolab.data.images import read_image
-from glaucolab.data.sheets import read_sheet
+from glaucolab.data.labels.sheets import read_sheets
 from glaucolab.errors import UserError
 
 room = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + 100 * 2**20
@@ -25,7 +25,7 @@ resource.setrlimit(resource.RLIMIT_AS, (room, room))
 resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in map(Path, sys.argv[1:]):
     try:
-        (read_sheet if path.suffix == ".xlsx" else read_image)(path)
+        (read_sheets if path.suffix == ".xlsx" else read_image)(path)
     except UserError as error:
         print(error)
 """

@@ -133,7 +133,7 @@ def test_several_folders_keep_their_own_labels_and_patients(tmp_path, put, load)
 def test_several_sheets_need_a_choice(put, load):
     put("a.jpg")
     sheet = put("~$one.xlsx", "one.csv", "two.tsv", content="image,label\na,1")
-    with pytest.raises(UserError, match=r"one.csv, two.tsv\. Choose one with data.labels"):
+    with pytest.raises(UserError, match=r"one.csv and two.tsv both label a.jpg.*data.labels"):
         load()
     assert len(load(labels=sheet)) == 1
 
@@ -145,7 +145,9 @@ def test_several_sheets_need_a_choice(put, load):
         ({"path": "gone"}, "gone does not exist"),
         ({"path": [".", "normal"]}, "lies in another"),
         ({"labels": "gone.csv"}, "gone.csv cannot be opened"),
-        ({"labels": ["a.csv", "b.csv"]}, "one for each folder"),
+        ({"path": ["a", "b", "c"], "labels": ["a.csv", "b.csv"]}, "one for each folder"),
+        ({"labels": "*.csv"}, "no CSV, TSV or Excel sheet"),
+        ({"image_column": ["a", "b"], "label_column": "c"}, "equal length"),
         ({"include": "*.png"}, "no images that match"),
         ({"masks": "gone"}, "neither a folder nor a pattern"),
         ({"masks": "."}, "the photographs themselves"),

@@ -25,7 +25,8 @@ def as_typed(argument: str) -> str:
         return argument
     if key in LISTS and "," in value and value[0] not in "['\"":
         return f"{key}=[{','.join(_quoted(item.strip()) for item in value.split(','))}]"
-    is_literal = os.path.exists(os.path.expanduser(value)) or "{stem}" in value  # noqa: PTH110, PTH111
+    is_pattern = "{stem}" in value or (key == "data.pattern" and value != "null")
+    is_literal = is_pattern or os.path.exists(os.path.expanduser(value))  # noqa: PTH110, PTH111
     if (is_literal and value[0] not in "'\"") or not _parses(argument):
         return f"{key}={_quoted(value)}"
     return argument

@@ -6,7 +6,7 @@ import numpy as np
 
 from glaucolab.data.dataset import Dataset, Sample
 from glaucolab.data.groups import find_groups
-from glaucolab.data.shortcuts import Shortcut, column_facts, find_shortcut, header_facts
+from glaucolab.data.shortcuts import Shortcut, camera_shortcuts, column_shortcuts
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Repeat:
 
     @property
     def labels_conflict(self) -> bool:
-        return self.first.label != self.second.label
+        return {self.first.label, self.second.label} == {0, 1}
 
     @property
     def patients_conflict(self) -> bool:
@@ -38,8 +38,8 @@ class Audit:
     dataset: Dataset
     groups: np.ndarray
     repeats: list[Repeat]
-    # A shortcut is None where a class is too small to measure it.
-    header_shortcut: Shortcut | None
+    # Shortcuts are not measured where a class is too small, or there are no labels.
+    camera_shortcuts: dict[str, Shortcut]
     column_shortcuts: dict[str, Shortcut | None]
 
     @property
@@ -48,28 +48,20 @@ class Audit:
 
     @property
     def class_sizes(self) -> dict[str, int]:
-        cases = int(self.dataset.labels.sum())
-        return {"glaucoma": cases, "normal": len(self.dataset) - cases}
-
-    @property
-    def patient_count(self) -> int:
-        return len({sample.patient for sample in self.dataset.samples} - {None})
+        """Empty for a folder without labels."""
+        labels = self.dataset.labels.tolist()
+        sizes = {"glaucoma": labels.count(1), "normal": labels.count(0)}
+        return sizes if any(sizes.values()) else {}
 
 
 def audit(dataset: Dataset) -> Audit:
-    """Find repeated eyes, and measure what headers and subgroup columns say about the label."""
-    samples, labels = dataset.samples, dataset.labels
+    """Find repeated eyes, and measure what the camera and the columns say about the label."""
+    samples = dataset.samples
     grouping = find_groups(samples)
-    names = sorted({name for sample in samples for name in sample.columns})
-    columns = {name: [sample.columns.get(name, "") for sample in samples] for name in names}
     return Audit(
         dataset,
         grouping.groups,
         [Repeat(samples[first], samples[second]) for first, second in grouping.same_eye_pairs],
-        find_shortcut(header_facts(samples), labels, grouping.groups),
-        {
-            name: find_shortcut(column_facts(values), labels, grouping.groups)
-            for name, values in columns.items()
-            if len(set(values)) > 1
-        },
+        camera_shortcuts(dataset, grouping.groups) if dataset.is_labelled else {},
+        column_shortcuts(dataset, grouping.groups) if dataset.is_labelled else {},
     )

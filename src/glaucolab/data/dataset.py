@@ -12,13 +12,15 @@ from glaucolab.data.limits import UnreadableImage, read_file
 from glaucolab.data.masks import to_mask
 from glaucolab.errors import UserError
 
+FOLDER = "folder"  # the column that says which of the data folders holds an image
+
 
 @dataclass(frozen=True)
 class Sample:
     name: str  # the path below the data folder, with forward slashes
     path: Path
     digest: str  # of the file's bytes
-    label: int  # 1 for glaucoma
+    label: int | None  # 1 for glaucoma; None only in the audit of a folder without labels
     width: int
     height: int
     file_bytes: int
@@ -26,10 +28,10 @@ class Sample:
     colour: tuple[float, ...] = (0, 0, 0)  # the mean red, green and blue
     disc_place: tuple[float, ...] = (0.5, 0.5)  # its centre, as shares of the width and the height
     disc_size: float = 0.3  # its radius, as a share of the longer side
-    patient: str | None = None  # unique across sheets; never stored
+    patient: str | None = None  # unique across data sets; never stored
     mask_path: Path | None = None
     mask_digest: str | None = None
-    # The requested sheet columns, and "folder": which of the data folders holds the image.
+    # The columns that the keys ask for, and FOLDER.
     columns: Mapping[str, str] = field(default_factory=dict)
 
     def content(self) -> bytes:
@@ -64,6 +66,25 @@ class Dataset:
     @property
     def labels(self) -> np.ndarray:
         return np.array([sample.label for sample in self.samples])
+
+    @property
+    def is_labelled(self) -> bool:
+        return all(sample.label is not None for sample in self.samples)
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        """Each column's value for each sample."""
+        headings = dict.fromkeys(heading for sample in self.samples for heading in sample.columns)
+        return {h: [sample.columns.get(h, "") for sample in self.samples] for h in headings}
+
+    @property
+    def patient_count(self) -> int:
+        return len({sample.patient for sample in self.samples} - {None})
+
+    @property
+    def images_with_patient(self) -> int:
+        """How many images `patient_count` covers."""
+        return sum(sample.patient is not None for sample in self.samples)
 
     @property
     def digest(self) -> str:

@@ -1,63 +1,160 @@
-"""The labelled files of one or more folders, each with its name, facts and mask."""
+"""The files of one or more data folders, each with its name, label and mask. None is opened yet."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from os.path import normpath
 from pathlib import Path
 
-from glaucolab.data.files import printable
-from glaucolab.data.folders import Folder, label_folder
-from glaucolab.data.labelling import Facts
-from glaucolab.data.source import DataSource
-from glaucolab.data.words import Meaning
-
-FOLDER = "folder"  # the column that says which of the data folders holds an image
+from glaucolab.data.dataset import FOLDER
+from glaucolab.data.files import find_images, printable
+from glaucolab.data.labels.facts import Fact, FactTable
+from glaucolab.data.labels.folders import Folder
+from glaucolab.data.labels.splits import split_part
+from glaucolab.data.masks import pair_masks, unmistakable_masks
+from glaucolab.data.source import DataSource, listed
+from glaucolab.data.words import counted, quoted
+from glaucolab.errors import UserError
 
 
 @dataclass
 class Entry:
-    """A labelled file that is yet to be opened."""
-
     name: str
     path: Path
-    facts: Facts
+    label: int | None
     masks: list[Path] | None  # those that fit it; None if it needs none
-
-    def value(self, column: str) -> str:
-        return self.facts.columns.get(column) or "unknown"
+    folder: str  # the name of the data folder that holds it
 
 
 @dataclass
 class Listing:
-    name: str
+    """The folders under `data.path`, or those under `data.test_path`."""
+
+    folders: dict[str, Folder] = field(default_factory=dict)  # by their distinct names
     entries: list[Entry] = field(default_factory=list)  # sorted by name
-    excluded: dict[str, str] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        return "+".join(self.folders)
 
-def list_folders(folders: list[Folder], source: DataSource, others: list[Folder]) -> Listing:
-    """List `folders`, without any of the `others` that lie inside them."""
-    listing, several = Listing("+".join(folder.name for folder in folders)), len(folders) > 1
-    for folder in folders:
-        inside = [other.path for other in others if folder.path in other.path.parents]
-        labelling, masks = label_folder(folder, source, without=inside)
-        prefix = f"{folder.name}/" if several else ""
-        names = {
-            path: printable(prefix + path.relative_to(folder.path).as_posix()) for path in masks
+    def image_name(self, folder: str, path: Path) -> str:
+        """With several folders, an image's name starts with its folder's."""
+        prefix = f"{folder}/" if len(self.folders) > 1 else ""
+        return printable(prefix + self.folders[folder].table.name(path))
+
+    def excluded(self) -> dict[str, str]:
+        """The reason for each image that is left out, by its name."""
+        return {
+            self.image_name(name, path): reason
+            for name, folder in self.folders.items()
+            for path, reason in folder.table.excluded.items()
         }
-        listing.notes += [f"{folder.name}: {note}" if several else note for note in labelling.notes]
-        listing.excluded |= {names[path]: reason for path, reason in labelling.excluded.items()}
-        for path, facts in labelling.facts.items():
-            if facts.meaning is Meaning.IGNORED:
-                listing.excluded[names[path]] = "its label is under data.ignore"
-            else:
-                facts = replace(facts, columns={**facts.columns, FOLDER: folder.name})
-                fitting = masks[path] if source.masks else None
-                listing.entries.append(Entry(names[path], path, facts, fitting))
-    listing.entries.sort(key=lambda entry: entry.name)
-    return listing
+
+    def notes(self) -> list[str]:
+        """The account of how each folder was read."""
+        return [
+            printable(f"{name}: {note}" if len(self.folders) > 1 else note)
+            for name, folder in self.folders.items()
+            for note in dict.fromkeys(folder.table.notes)
+        ]
 
 
-def settle_masks(training: Listing, test: Listing) -> None:
+def list_images(
+    source: DataSource, is_photograph: Callable[[Path], bool], needs_labels: bool
+) -> tuple[Listing, Listing]:
+    """The training folders and the test folders. One that lies inside another is no part of it."""
+    keys = {"labels": _places(source.path), "test_labels": _places(source.test_path)}
+    everywhere = [place for places in keys.values() for place in places]
+    training, test = listings = Listing(), Listing()
+    masks: dict[Path, list[Path]] = {}
+    for listing, (key, places) in zip(listings, keys.items(), strict=True):
+        sheets = _sheets_for(places, listed(getattr(source, key)), f"data.{key}")
+        for place, name, given in zip(places, _distinct_names(places), sheets, strict=True):
+            table, pairs = _files(place, source, [p for p in everywhere if place in p.parents])
+            scope = str(_data_set_of(place, everywhere).resolve())
+            listing.folders[name] = Folder(
+                table, source, given, f"data.{key}", scope, is_photograph
+            )
+            masks |= pairs
+    _check_keys([*training.folders.values(), *test.folders.values()], source)
+    for listing in listings:
+        for name, folder in listing.folders.items():
+            listing.entries += [
+                Entry(listing.image_name(name, path), path, label, masks.get(path), name)
+                for path, label in folder.labels(needs_labels).items()
+            ]
+        listing.entries.sort(key=lambda entry: entry.name)
+    _settle_masks(training, test)
+    return training, test
+
+
+def _places(paths: object) -> list[Path]:
+    places = [Path(normpath(Path(path).expanduser().absolute())) for path in listed(paths)]
+    for place in places:
+        if sum(place.is_relative_to(other) for other in places) > 1:
+            raise UserError(f"{place} is listed twice, or lies in another listed folder. Drop one.")
+    return places
+
+
+def _sheets_for(places: list[Path], sheets: list[str], key: str) -> list[list[str]]:
+    """One folder may have several sheets. Several have one each, or share one. "" means its own."""
+    if len(places) > 1 and len(sheets) == len(places):
+        return [[sheet] if sheet else [] for sheet in sheets]
+    if len(places) > 1 and len(sheets) > 1:
+        raise UserError(f"{key} needs one sheet, or one for each folder (null for its own).")
+    return [list(filter(None, sheets))] * len(places)
+
+
+def _files(
+    place: Path, source: DataSource, without: list[Path]
+) -> tuple[FactTable, dict[Path, list[Path]]]:
+    """A table with no claims yet, and the masks that fit each image if masks are asked for."""
+    files = find_images(place, listed(source.include))
+    files = [path for path in files if not any(map(path.is_relative_to, without))]
+    masks = unmistakable_masks(place, files)
+    files = [path for path in files if path not in masks]
+    pairs = pair_masks(str(source.masks), files) if source.masks else {}
+    table = FactTable(place, list(pairs) if source.masks else files)
+    if not table.files:
+        picked = f" that match data.include={source.include}" if source.include else ""
+        raise UserError(f"{place} holds no images{picked}. Check the path.")
+    if masks and not source.masks:
+        found = counted(len(masks), "mask")
+        table.notes.append(f"{found} found and not used. To use masks, set data.masks.")
+    return table, pairs
+
+
+def _data_set_of(place: Path, everywhere: list[Path]) -> Path:
+    """The folder within which patients' numbers count: train/ and test/ are parts of one set."""
+    outermost = min(other for other in everywhere if place.is_relative_to(other))
+    return outermost.parent if split_part(outermost.name) else outermost
+
+
+def _check_keys(folders: list[Folder], source: DataSource) -> None:
+    """A column or a pattern is used wherever it fits, and it must fit somewhere."""
+    if source.pattern and not any(folder.patterned for folder in folders):
+        table = folders[0].table
+        raise UserError(
+            f"data.pattern={source.pattern} matches no image, such as "
+            f"{table.name(table.files[0])}. It must match the end of the path, extension included."
+        )
+    sheets = [sheet for folder in folders for sheet in folder.sheets]
+    facts = {claim.fact for folder in folders for claim in folder.table.claims if claim.values}
+    built_in = [FOLDER, "eye", *(["split"] if Fact.SPLIT in facts else [])]
+    for key in ("image_column", "label_column", "patient_column", "subgroups", "split_column"):
+        others = built_in if key in ("subgroups", "split_column") else []
+        for heading in listed(getattr(source, key)):
+            is_known = heading in others or (others and heading in facts)
+            if not is_known and all(sheet.find(heading) is None for sheet in sheets):
+                choices = dict.fromkeys([h for sheet in sheets for h in sheet.headings] + others)
+                way_out = f"The columns are {quoted(choices)}."
+                raise UserError(
+                    f'data.{key}: there is no column "{heading}". '
+                    f"{way_out if sheets else 'Give a sheet with data.labels.'}"
+                )
+
+
+def _settle_masks(training: Listing, test: Listing) -> None:
     """No image borrows the mask of a namesake, and an outside test image may have none."""
     taken: set[Path] = set()
     for listing in (training, test):
@@ -67,3 +164,17 @@ def settle_masks(training: Listing, test: Listing) -> None:
                 own = [mask for mask in entry.masks if claims[mask] == 1 and mask not in taken]
                 entry.masks = own if own or listing is training else None
         taken = set(claims)
+
+
+def _distinct_names(places: list[Path]) -> list[str]:
+    """Each folder's name, with as many of its parents as it takes to tell it from the others."""
+
+    def name(place: Path) -> str:
+        others = [other for other in places if other != place]
+        # A folder called Images says less than the one above it.
+        depth = 2 if place.name.lower() == "images" else 1
+        while any(other.parts[-depth:] == place.parts[-depth:] for other in others):
+            depth += 1
+        return "/".join(place.parts[1:][-depth:])
+
+    return [name(place) for place in places]

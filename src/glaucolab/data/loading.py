@@ -1,107 +1,131 @@
 """From the `data.*` keys to data sets whose every image is known to be usable."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 
-from glaucolab.cache import digest
-from glaucolab.data.dataset import Dataset, Sample
-from glaucolab.data.folders import Folder, open_folders
-from glaucolab.data.inspection import Inspector, NotFundus
+from glaucolab.data.dataset import FOLDER, Dataset, Sample
+from glaucolab.data.inspection import Inspected, Inspector, NotFundus
+from glaucolab.data.labels.facts import NOT_FUNDUS
+from glaucolab.data.labels.patients import settle_patients
+from glaucolab.data.labels.splits import held_out_values
 from glaucolab.data.limits import UnreadableImage
-from glaucolab.data.listing import FOLDER, Entry, Listing, list_folders, settle_masks
+from glaucolab.data.listing import Entry, Listing, list_images
 from glaucolab.data.source import DataSource, listed
-from glaucolab.data.splits import SPLIT, held_out_values
 from glaucolab.data.summary import summarise
-from glaucolab.data.words import Meaning, counted, patient_key, quoted, some
+from glaucolab.data.words import counted, some
 from glaucolab.errors import UserError
 from glaucolab.parallel import parallel_map
 
+UNKNOWN = "unknown"  # a column's value for an image that has none
 
-def load_data(source: DataSource) -> tuple[Dataset, Dataset | None]:
-    """The training set and, if `source` names one, the outside test set."""
+
+def load_data(source: DataSource, needs_labels: bool = True) -> tuple[Dataset, Dataset | None]:
+    """The training set and, if `source` names one, the outside test set.
+
+    Without `needs_labels`, a folder that has no labels gives samples whose label is None.
+    """
     source.check()
-    folders = open_folders(listed(source.path), listed(source.labels), "data.labels")
-    outside = open_folders(listed(source.test_path), listed(source.test_labels), "data.test_labels")
-    _check_named_columns([*folders, *outside], source)
-    training = list_folders(folders, source, others=outside)
-    test = list_folders(outside, source, others=folders)
-    _check_wanted_columns(training, folders, source)
-    settle_masks(training, test)
+    inspector = Inspector()
+    training, test = list_images(source, lambda path: _is_photograph(path, inspector), needs_labels)
+    opened = [_open(listing, inspector, source.on_error) for listing in (training, test)]
+    folders = [*training.folders.values(), *test.folders.values()]
+    patients = settle_patients([folder.table for folder in folders])
+    samples = _samples(training, opened[0], patients, source)
     if source.split_column:
-        training, test = _split(training, str(source.split_column), listed(source.test_value))
-    has_test = outside or source.split_column
-    return _open(training, source), _open(test, source) if has_test else None
+        return _split(training, samples, source)
+    dataset = _dataset(training.name, samples, training)
+    if not test.folders:
+        return dataset, None
+    return dataset, _dataset(test.name, _samples(test, opened[1], patients, source), test)
 
 
-def _split(listing: Listing, column: str, wanted: list[str]) -> tuple[Listing, Listing]:
-    held = held_out_values({entry.value(column) for entry in listing.entries}, column, wanted)
-    training = [entry for entry in listing.entries if entry.value(column) not in held]
-    test = [entry for entry in listing.entries if entry.value(column) in held]
-    name = f"{listing.name} ({column}: {some(held)})"
-    return replace(listing, entries=training), Listing(name, test)
+def _is_photograph(path: Path, inspector: Inspector) -> bool:
+    try:
+        inspector.inspect(path, None)
+    except NotFundus:
+        return False
+    except UnreadableImage:
+        pass  # It may well be one.
+    return True
 
 
-def _open(listing: Listing, source: DataSource) -> Dataset:
-    inspector, columns = Inspector(), [FOLDER, *listed(source.subgroups)]
+def _open(listing: Listing, inspector: Inspector, on_error: str) -> dict[Path, Inspected]:
+    """Inspect every file. What is no fundus photograph is excluded, as `predict` refuses it."""
 
-    def sample_or_fault(entry: Entry) -> Sample | str | None:
+    def inspect(entry: Entry) -> Inspected | UnreadableImage | NotFundus:
         try:
-            found = inspector.inspect(entry.path, entry.masks)
-        except UnreadableImage as fault:
-            return str(fault)
-        except NotFundus:
-            return None
-        measures = dict(vars(found))
-        in_header = patient_key(measures.pop("subject").patient)
-        return Sample(
-            name=entry.name,
-            path=entry.path,
-            label=int(entry.facts.meaning is Meaning.GLAUCOMA),
-            mask_path=entry.masks[0] if entry.masks else None,
-            columns={column: entry.value(column) for column in columns},
-            patient=entry.facts.patient or (in_header and digest("DICOM", in_header)),
-            **measures,
-        )
+            return inspector.inspect(entry.path, entry.masks)
+        except (UnreadableImage, NotFundus) as fault:
+            return fault.with_traceback(None)
 
-    results = parallel_map(sample_or_fault, listing.entries, "Checking images")
-    samples = tuple(result for result in results if isinstance(result, Sample))
-    pairs = list(zip(listing.entries, results, strict=True))
-    others = {entry.name: "not a fundus image" for entry, result in pairs if result is None}
-    faults = {entry.name: result for entry, result in pairs if isinstance(result, str)}
-    if faults and source.on_error == "stop":
+    opened, faults = {}, {}
+    results = parallel_map(inspect, listing.entries, "Checking images")
+    for entry, result in zip(listing.entries, results, strict=True):
+        excluded = listing.folders[entry.folder].table.excluded
+        if isinstance(result, Inspected):
+            opened[entry.path] = result
+        elif isinstance(result, NotFundus):
+            excluded[entry.path] = NOT_FUNDUS
+        else:
+            excluded[entry.path] = faults[entry.name] = str(result)
+    if faults and on_error == "stop":
         raise UserError(
             f"{counted(len(faults), 'image')} in {listing.name} cannot be used: "
             f"{'; '.join(_with_reasons(faults))}. "
             "Fix or remove each, or go on without them with data.on_error=skip."
         )
-    excluded = dict(sorted((listing.excluded | others | faults).items()))
+    for folder in listing.folders.values():
+        folder.add_photographs({p: opened[p].subject for p in folder.table.files if p in opened})
+    return opened
+
+
+def _samples(
+    listing: Listing,
+    opened: Mapping[Path, Inspected],
+    patients: Mapping[Path, str],
+    source: DataSource,
+) -> list[Sample]:
+    columns = {name: folder.columns() for name, folder in listing.folders.items()}
+    return [
+        Sample(
+            name=entry.name,
+            path=entry.path,
+            label=entry.label,
+            patient=patients.get(entry.path),
+            mask_path=entry.masks[0] if entry.masks else None,
+            columns={
+                heading: values.get(entry.path) or UNKNOWN
+                for heading, values in columns[entry.folder].items()
+            }
+            | {FOLDER: entry.folder},
+            **{key: value for key, value in vars(opened[entry.path]).items() if key != "subject"},
+        )
+        for entry in listing.entries
+        if entry.path in opened
+    ]
+
+
+def _split(listing: Listing, samples: list[Sample], source: DataSource) -> tuple[Dataset, Dataset]:
+    column, kept = str(source.split_column), [FOLDER, *listed(source.subgroups)]
+    values = {sample.columns[column] for sample in samples}
+    held = held_out_values(values, column, listed(source.test_value))
+    training: list[Sample] = []
+    test: list[Sample] = []
+    for sample in samples:
+        part = test if sample.columns[column] in held else training
+        part.append(replace(sample, columns={key: sample.columns[key] for key in kept}))
+    name = f"{listing.name} ({column}: {some(held)})"
+    return _dataset(listing.name, training, listing), _dataset(name, test, Listing())
+
+
+def _dataset(name: str, samples: list[Sample], listing: Listing) -> Dataset:
+    excluded = dict(sorted(listing.excluded().items()))
     if not samples:
-        raise UserError(f"No image in {listing.name} is left: {some(_with_reasons(excluded))}.")
-    return Dataset(listing.name, samples, excluded, (*listing.notes, *summarise(samples, excluded)))
+        raise UserError(f"No image in {name} is left: {some(_with_reasons(excluded))}.")
+    notes = (*listing.notes(), *summarise(samples, excluded))
+    return Dataset(name, tuple(samples), excluded, notes)
 
 
 def _with_reasons(reasons: dict[str, str]) -> list[str]:
     return [f"{name} ({reason})" for name, reason in reasons.items()]
-
-
-def _check_named_columns(folders: list[Folder], source: DataSource) -> None:
-    """A named column is used in each sheet that has it, and some sheet must."""
-    sheets = [folder.sheet for folder in folders if folder.sheet]
-    for key in ("image_column", "label_column", "patient_column"):
-        for heading in listed(getattr(source, key)):
-            if all(sheet.find(heading) is None for sheet in sheets):
-                raise _no_column(key, heading, folders, [])
-
-
-def _check_wanted_columns(listing: Listing, folders: list[Folder], source: DataSource) -> None:
-    present = {key for entry in listing.entries for key in entry.facts.columns}
-    for key in ("subgroups", "split_column"):
-        for heading in listed(getattr(source, key)):
-            if present and heading not in present:
-                raise _no_column(key, heading, folders, sorted(present & {FOLDER, SPLIT}))
-
-
-def _no_column(key: str, heading: str, folders: list[Folder], built_in: list[str]) -> UserError:
-    known = [text for folder in folders if folder.sheet for text in folder.sheet.headings]
-    choices = quoted(dict.fromkeys(known + built_in))
-    way_out = f"The columns are {choices}." if choices else "Give a sheet with data.labels."
-    return UserError(f'data.{key}: there is no column "{heading}". {way_out}')

@@ -1,56 +1,114 @@
-"""How well the label can be guessed without looking at the eye."""
+"""How well the label can be guessed without looking at the eye's anatomy."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedGroupKFold
 
-from glaucolab.data.dataset import Sample
+from glaucolab.cache import Shelf, content_digest, source_digest
+from glaucolab.data.dataset import Dataset
+from glaucolab.data.subgroups import as_numbers
 from glaucolab.parallel import parallel_map
 
 FOLDS = 5
 NOTABLE_AUC = 0.65
+ROWS_IN_A_TREE = 2000  # at most; more would cost time and find the same
+
+CAMERA_FACTS = {
+    "header": "Size, aspect and compression",
+    "colour": "The mean colours",
+    "disc_place": "The disc's coordinates in the picture",
+}
 
 
 @dataclass(frozen=True)
 class Shortcut:
+    subject: str  # what was tried, as the start of a sentence
     auc: float
     is_notable: bool  # large enough to matter, and beyond what luck gives with so many groups
 
+    def __str__(self) -> str:
+        verdict = "alone predict" if self.is_notable else "give no clear sign of"
+        return f"{self.subject} {verdict} the label (AUC {self.auc:.2f})."
 
-def header_facts(samples: Sequence[Sample]) -> np.ndarray:
-    """Width, height, aspect and bytes per pixel."""
+
+def camera_shortcuts(dataset: Dataset, groups: np.ndarray) -> dict[str, Shortcut]:
+    """What each of `CAMERA_FACTS` says about the label. Empty if a class is too small to tell."""
+    samples = dataset.samples
     width, height, file_bytes = np.array([(s.width, s.height, s.file_bytes) for s in samples]).T
-    return np.c_[width, height, width / height, file_bytes / (width * height)]
+    colours = np.array([sample.colour for sample in samples])
+    across, down = np.array([sample.disc_place for sample in samples]).T
+    facts = {
+        "header": np.c_[width, height, width / height, file_bytes / (width * height)],
+        "colour": np.c_[colours, colours / (colours.sum(axis=1, keepdims=True) + 1)],
+        "disc_place": np.c_[across, abs(across - 0.5), down],  # left and right eyes alike
+    }
+    found = {k: find_shortcut(CAMERA_FACTS[k], facts[k], dataset.labels, groups) for k in facts}
+    return {kind: shortcut for kind, shortcut in found.items() if shortcut}
 
 
-def column_facts(values: Sequence[str]) -> np.ndarray:
-    """A sheet's column both as categories and as numbers, since it may hold a camera or an age."""
+def column_shortcuts(dataset: Dataset, groups: np.ndarray) -> dict[str, Shortcut | None]:
+    """What each column that varies says about the label. None if a class is too small to tell."""
+    return {
+        name: column_shortcut(f'The values of "{name}"', values, dataset.labels, groups)
+        for name, values in dataset.columns.items()
+        if len(set(values)) > 1
+    }
+
+
+def column_shortcut(
+    subject: str, values: Sequence[str], labels: np.ndarray, groups: np.ndarray
+) -> Shortcut | None:
+    """Numbers get their plain AUC, as a paper would give it. Categories need the forest."""
+    numbers = as_numbers(values)
+    known = ~np.isnan(numbers)
     categories = np.unique(values, return_inverse=True)[1]
-    numbers = pd.to_numeric(pd.Series(values), errors="coerce").rank(method="dense").fillna(0)
-    return np.c_[categories, numbers]
+    learnt = find_shortcut(subject, categories[:, None], labels, groups)
+    if known.mean() < 0.5 or (luck := _luck(labels[known], groups[known])) is None:
+        return learnt
+    auc = float(roc_auc_score(labels[known], numbers[known]))
+    plain = _judged(subject, max(auc, 1 - auc), luck)
+    # The numbers may be the codes of cameras, whose order means nothing.
+    return learnt if learnt and learnt.is_notable and not plain.is_notable else plain
 
 
-def find_shortcut(facts: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> Shortcut | None:
+def find_shortcut(
+    subject: str, facts: np.ndarray, labels: np.ndarray, groups: np.ndarray
+) -> Shortcut | None:
     """A small forest's mean AUC over grouped folds, or None if a class has too few groups."""
-    cases, normals = (len(set(groups[labels == label])) for label in (1, 0))
-    if min(cases, normals) < FOLDS:
+    if (luck := _luck(labels, groups)) is None:
         return None
+    shelf = Shelf("shortcut", source_digest(Path(__file__)), sklearn.__version__)
+    key = content_digest(np.c_[facts, labels, groups].astype(float).tobytes())
+    if (aucs := shelf.get(key)) is None:
+        shelf.put(key, aucs := np.array(_fold_aucs(facts, labels, groups)))
+    return _judged(subject, float(aucs.mean()), luck) if len(aucs) else None
 
+
+def _fold_aucs(facts: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> list[float]:
     def score(split: tuple[np.ndarray, np.ndarray]) -> float:
         train, test = split
         forest = RandomForestClassifier(30, min_samples_leaf=3, max_depth=10, random_state=0)
+        forest.set_params(max_samples=min(len(train), ROWS_IN_A_TREE))
         forest.fit(facts[train], labels[train])
         return roc_auc_score(labels[test], forest.predict_proba(facts[test])[:, -1])
 
-    folds = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(facts, labels, groups)
-    splits = [(train, test) for train, test in folds if len(set(labels[test])) == 2]
-    if not splits:
+    splits = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(facts, labels, groups)
+    return parallel_map(score, [split for split in splits if len(set(labels[split[1]])) == 2])
+
+
+def _luck(labels: np.ndarray, groups: np.ndarray) -> float | None:
+    """The AUC's deviation by chance, or None if a class has too few groups to measure it."""
+    cases, normals = (len(set(groups[labels == label])) for label in (1, 0))
+    if min(cases, normals) < FOLDS:
         return None
-    auc = float(np.mean(parallel_map(score, splits)))
-    luck = np.sqrt((cases + normals + 1) / (12 * cases * normals))  # the AUC's deviation by chance
-    return Shortcut(auc, bool(auc >= max(NOTABLE_AUC, 0.5 + 2.5 * luck)))
+    return float(np.sqrt((cases + normals + 1) / (12 * cases * normals)))
+
+
+def _judged(subject: str, auc: float, luck: float) -> Shortcut:
+    return Shortcut(subject, auc, auc >= max(NOTABLE_AUC, 0.5 + 2.5 * luck))

@@ -12,11 +12,12 @@ class DataSource:
     """A key of type `Any` takes one value or a list, which OmegaConf has no other type for."""
 
     path: Any = None  # the image folder, or several
-    labels: Any = None  # a label sheet, or one for each folder
-    image_column: str | None = None
-    label_column: str | None = None
+    labels: Any = None  # label sheets; with several folders, one for all or one for each
+    pattern: str | None = None  # where a path holds the facts, such as {patient}_{eye}.jpg
+    image_column: Any = None  # or one for each eye, where a row holds both
+    label_column: Any = None  # likewise
     patient_column: str | None = None
-    positive: Any = None  # label values and class folders that mean glaucoma
+    positive: Any = None  # label values, class folders and globs that mean glaucoma
     negative: Any = None  # those that mean no glaucoma
     ignore: Any = None  # those whose images are left out
     include: Any = None  # globs that pick the images
@@ -34,6 +35,12 @@ class DataSource:
             raise UserError("data.path is not set. Give the folder that holds the images.")
         if self.on_error not in ("stop", "skip"):
             raise UserError(f'data.on_error is "{self.on_error}". Use stop or skip.')
+        images, labels = listed(self.image_column), listed(self.label_column)
+        if images and labels and len(images) != len(labels):
+            raise UserError(
+                "data.image_column and data.label_column must be lists of equal length, with "
+                "the label's column for each image's."
+            )
         if self.test_path and self.split_column:
             raise UserError("data.test_path and data.split_column each name a test set. Keep one.")
         if self.test_labels and not self.test_path:

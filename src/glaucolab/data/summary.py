@@ -8,13 +8,11 @@ from glaucolab.data.words import counted, some
 
 
 def summarise(samples: Sequence[Sample], excluded: Mapping[str, str]) -> list[str]:
-    cases = [sample for sample in samples if sample.label]
-    normals = [sample for sample in samples if not sample.label]
-    notes = [f"{_size(samples)}. Glaucoma: {_size(cases)}. Normal: {_size(normals)}."]
-    unknown = [sample.name for sample in samples if sample.patient is None]
-    if 0 < len(unknown) < len(samples):
-        known = counted(len({sample.patient for sample in samples} - {None}), "patient")
-        notes.append(f"{known} known; none for {counted(len(unknown), 'image')}: {some(unknown)}.")
+    """How many images and patients there are, and which images were left out and why."""
+    cases = [sample for sample in samples if sample.label == 1]
+    normals = [sample for sample in samples if sample.label == 0]
+    classes = f" Glaucoma: {_size(cases)}. Normal: {_size(normals)}." if cases or normals else ""
+    notes = [f"{_size(samples)}.{classes}", *unknown_patients(samples)]
     if grey := [sample.name for sample in samples if sample.is_grey]:
         notes.append(f"{counted(len(grey), 'image')} with no colour: {some(grey)}.")
     if masked := sum(sample.mask_path is not None for sample in samples):
@@ -26,6 +24,23 @@ def summarise(samples: Sequence[Sample], excluded: Mapping[str, str]) -> list[st
     for cause, names in by_cause.items():
         notes.append(f"{counted(len(names), 'image')} left out ({cause}): {some(names)}.")
     return notes
+
+
+def unknown_patients(samples: Sequence[Sample]) -> list[str]:
+    """A sentence on the images whose patient is unknown, if there are any. It names no file."""
+    unknown = sum(sample.patient is None for sample in samples)
+    known = counted(len({sample.patient for sample in samples} - {None}), "patient")
+    fact = (
+        "Patients are unknown"
+        if unknown == len(samples)
+        else f"Patients are unknown for {unknown:,} of {len(samples):,} images (the other "
+        f"{len(samples) - unknown:,} are of {known})"
+    )
+    risk = (
+        "so a patient's two eyes may be split between training and testing, which flatters the "
+        "scores. Give them with data.patient_column or data.pattern."
+    )
+    return [f"{fact}, {risk}"] if unknown else []
 
 
 def _size(samples: Sequence[Sample]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from glaucolab.data.dataset import Dataset
+from glaucolab.data.subgroups import banded
 from glaucolab.evaluation.metrics import summarize
 
 
@@ -37,7 +38,8 @@ def by_subgroup(predictions: pd.DataFrame, columns: pd.DataFrame, seed: int) -> 
 
 def subgroup_table(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> pd.DataFrame | None:
     """The index of `predictions` points into `dataset`."""
-    columns = pd.DataFrame([dict(dataset.samples[row].columns) for row in predictions.index])
+    columns = pd.DataFrame({name: banded(values) for name, values in dataset.columns.items()})
+    columns = columns.reindex(predictions.index)
     if "folder" in columns and columns["folder"].nunique() == 1:
         columns = columns.drop(columns="folder")
     return None if columns.empty else by_subgroup(predictions, columns, seed)

@@ -39,11 +39,16 @@ def answered(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def patient_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:
-    """`patient_*`, if patients are known. The index of `predictions` points into `dataset`."""
+    """`patient_*`, of the images whose patient is known; `patient_images` counts those.
+
+    The index of `predictions` points into `dataset`.
+    """
     patients = [dataset.samples[row].patient for row in predictions.index]
     if not any(patients):
         return {}
-    return prefixed("patient_", summarize(per_patient(predictions, patients), seed))
+    known = predictions[[patient is not None for patient in patients]]
+    metrics = summarize(per_patient(known, list(filter(None, patients))), seed)
+    return prefixed("patient_", metrics | {"images": len(known)})
 
 
 def report_overlap(dataset: Dataset, overlaps: np.ndarray) -> None:

@@ -15,9 +15,11 @@ PAIRS_NAMED = 3  # for each finding in the text
 
 
 def audit_text(audit: Audit) -> str:
+    """The account that `run` gives of the data, and then the findings."""
     counts = ", ".join(f"{count:,} {what}" for what, count in _counts(audit).items())
     found = findings(audit)
     paragraphs = [
+        "\n".join(audit.dataset.notes),
         _wrap(f"{audit.dataset.name}: {counts}.", "", "  "),
         *("\n".join(_lines(finding)) for finding in found if finding.advice),
         "\n".join(_wrap(finding.fact, "- ", "  ") for finding in found if not finding.advice),
@@ -27,20 +29,24 @@ def audit_text(audit: Audit) -> str:
 
 def audit_json(audit: Audit) -> str:
     """Patients are counted, and never named."""
-    repeats, columns = audit.repeats, audit.column_shortcuts
+    repeats, camera, columns = audit.repeats, audit.camera_shortcuts, audit.column_shortcuts
     content = {
         "images": len(audit.dataset),
         "groups": len(audit.group_sizes),
         "largest_group": int(audit.group_sizes.max()),
-        "patients": audit.patient_count or None,
+        "patients": audit.dataset.patient_count or None,
+        "patient_images": audit.dataset.images_with_patient,
         "classes": audit.class_sizes,
-        "shortcut_auc": _auc(audit.header_shortcut),
+        "shortcut_auc": _auc(camera.get("header")),
+        "colour_auc": _auc(camera.get("colour")),
+        "disc_place_auc": _auc(camera.get("disc_place")),
         "subgroup_auc": {column: _auc(shortcut) for column, shortcut in columns.items()},
         "findings": [{"fact": f.fact, "advice": f.advice} for f in findings(audit) if f.advice],
         "same_eye_pairs": [repeat.names for repeat in repeats],
         "identical_pairs": [repeat.names for repeat in repeats if repeat.is_identical],
         "label_conflicts": [repeat.names for repeat in repeats if repeat.labels_conflict],
         "patient_conflicts": [repeat.names for repeat in repeats if repeat.patients_conflict],
+        "notes": audit.dataset.notes,
         "excluded": dict(audit.dataset.excluded),
     }
     return json.dumps(content, indent=2)
@@ -52,7 +58,9 @@ def audit_html(audit: Audit) -> str:
 
 
 def _counts(audit: Audit) -> dict[str, int]:
-    known = {"patients": audit.patient_count, "left out": len(audit.dataset.excluded)}
+    dataset, covered = audit.dataset, audit.dataset.images_with_patient
+    patients = "patients" + f" in {covered:,} of the images" * (covered < len(dataset))
+    known = {patients: dataset.patient_count, "left out": len(dataset.excluded)}
     return {
         "images": len(audit.dataset),
         **audit.class_sizes,

@@ -4,11 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from glaucolab.data.audit import Audit, Repeat
-from glaucolab.data.shortcuts import FOLDS, Shortcut
+from glaucolab.data.shortcuts import FOLDS
 from glaucolab.data.words import counted
 
 SMALL_CLASS = 0.2  # of the images
 LARGE_GROUP = 0.2  # of the images: more than one of five folds
+
+_CAUSES = {
+    "header": "The classes were probably photographed or saved differently. Runs resize every "
+    "image, but traces remain in its texture.",
+    "colour": "The classes probably come from different cameras or settings, and a model can learn "
+    "the tint.",
+    "disc_place": "The camera was probably aimed, or the picture cropped, differently for each "
+    "class. Runs centre on the disc, but its lighting and the field's edge still tell.",
+}
 
 
 @dataclass(frozen=True)
@@ -31,7 +40,7 @@ def _conflicts(audit: Audit) -> Iterator[Finding]:
             "Unless the diagnosis changed between visits, correct the label or remove the images.",
             labels,
         )
-    elif audit.repeats:
+    elif audit.repeats and audit.class_sizes:
         yield Finding("No eye has two different labels.")
     if patients := [repeat for repeat in audit.repeats if repeat.patients_conflict]:
         yield Finding(
@@ -69,33 +78,23 @@ def _repeats(audit: Audit) -> Iterator[Finding]:
 
 
 def _shortcuts(audit: Audit) -> Iterator[Finding]:
-    if audit.header_shortcut is None:
-        yield Finding(f"Shortcuts were not measured: that needs {FOLDS} groups in each class.")
-        return
-    yield _shortcut(
-        "Size, aspect and compression",
-        audit.header_shortcut,
-        "The classes were probably photographed or saved differently. Runs resize every image, "
-        "but traces remain in its texture: confirm the winner on another source with "
-        "data.test_path.",
-    )
-    for column, shortcut in audit.column_shortcuts.items():
-        if shortcut:
-            yield _shortcut(
-                f'The values of "{column}"',
-                shortcut,
-                "A model may learn this instead of glaucoma. Name the column in data.subgroups "
-                "when you run, and check that the score holds within each of its values.",
-            )
-
-
-def _shortcut(subject: str, shortcut: Shortcut, advice: str) -> Finding:
-    if shortcut.is_notable:
-        return Finding(f"{subject} alone predict the label (AUC {shortcut.auc:.2f}).", advice)
-    return Finding(f"{subject} give no clear sign of the label (AUC {shortcut.auc:.2f}).")
+    if not audit.camera_shortcuts:
+        needs = f"{FOLDS} groups in each class" if audit.dataset.is_labelled else "labels"
+        yield Finding(f"Shortcuts were not measured: that needs {needs}.")
+    for kind, shortcut in audit.camera_shortcuts.items():
+        advice = f"{_CAUSES[kind]} Confirm the winner on another source with data.test_path."
+        yield Finding(str(shortcut), advice if shortcut.is_notable else "")
+    for shortcut in filter(None, audit.column_shortcuts.values()):
+        advice = (
+            "A model may learn this instead of glaucoma. Name the column in data.subgroups "
+            "when you run, and check that the score holds within each of its values."
+        )
+        yield Finding(str(shortcut), advice if shortcut.is_notable else "")
 
 
 def _balance(audit: Audit) -> Iterator[Finding]:
+    if not audit.class_sizes:
+        return
     name, count = min(audit.class_sizes.items(), key=lambda item: item[1])
     share = count / len(audit.dataset)
     if not count:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from glaucolab.data.audit import Audit, audit
+from glaucolab.data.dataset import Dataset
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
 from glaucolab.parallel import one_thread_each
@@ -11,11 +12,15 @@ from glaucolab.parallel import one_thread_each
 def audit_source(source: DataSource) -> Audit:
     """A test set is audited with the training set, so that what they share shows."""
     with one_thread_each():
-        dataset, test = load_data(source)
+        dataset, test = load_data(source, needs_labels=False)
         if test:
             prefix = "test: " if source.test_path else ""
             extra = [replace(sample, name=prefix + sample.name) for sample in test.samples]
-            dataset = replace(
-                dataset, samples=(*dataset.samples, *extra), notes=dataset.notes + test.notes
+            excluded = {prefix + name: reason for name, reason in test.excluded.items()}
+            dataset = Dataset(
+                dataset.name,
+                (*dataset.samples, *extra),
+                {**dataset.excluded, **excluded},
+                dataset.notes + test.notes,
             )
         return audit(dataset)

@@ -15,7 +15,11 @@ from glaucolab.data import demo
 from glaucolab.data.dataset import Dataset
 from glaucolab.data.groups import find_groups, overlapping
 from glaucolab.data.loading import load_data
+from glaucolab.data.shortcuts import camera_shortcuts, column_shortcuts
 from glaucolab.data.source import DataSource, listed
+from glaucolab.data.subgroups import banded
+from glaucolab.data.summary import unknown_patients
+from glaucolab.data.words import counted
 from glaucolab.errors import UserError
 from glaucolab.evaluation.features import forget_images
 from glaucolab.evaluation.folds import Plan, plan_folds
@@ -51,6 +55,18 @@ class Study:
         return digest(self.dataset.digest, self.groups.tolist(), str(self.protocol))
 
     @cached_property
+    def cautions(self) -> list[str]:
+        """What in the data may flatter every run on it. A demo has a caution of its own."""
+        if self.is_demo:
+            return []
+        shortcuts = [
+            *camera_shortcuts(self.dataset, self.groups).values(),
+            *filter(None, column_shortcuts(self.dataset, self.groups).values()),
+        ]
+        notable = [f"Shortcut: {shortcut}" for shortcut in shortcuts if shortcut.is_notable]
+        return [*unknown_patients(self.dataset.samples), *notable]
+
+    @cached_property
     def identity(self) -> str:
         """Changes with anything in the data that a run's results depend on."""
         sets = [self.dataset, *([self.outside.dataset] if self.outside else [])]
@@ -67,7 +83,8 @@ def open_study(source: DataSource, protocol: Protocol, seed: int) -> Study:
     groups, pairs = _group(source) if protocol.grouped else (np.arange(len(dataset)), None)
     sources = None
     if protocol.leave_out:
-        sources = [sample.columns[protocol.leave_out] for sample in dataset.samples]
+        sources = dataset.columns[protocol.leave_out]
+        _check_few(protocol.leave_out, sources, "to leave out by")
     plan = plan_folds(dataset.labels, groups, protocol, seed, sources)
     return Study(dataset, groups, pairs, outside, plan, protocol, is_demo=not source.path)
 
@@ -80,18 +97,22 @@ def forget_studies() -> None:
 
 
 def check_subgroups(dataset: Dataset) -> None:
-    columns = pd.DataFrame([dict(sample.columns) for sample in dataset.samples])
-    for column, count in columns.nunique().items():
-        if count > MOST_SUBGROUPS:
-            raise UserError(
-                f'The column "{column}" has {count} values, and may have {MOST_SUBGROUPS} to '
-                "report or to leave out by. Put them into bands."
-            )
+    """Refuse a column with too many values to report by. Measurements are banded first."""
+    for column, values in dataset.columns.items():
+        _check_few(column, banded(values), "to report by")
 
 
 def announce(dataset: Dataset) -> None:
     for note in dataset.notes:
         log.info("%s", note)
+
+
+def _check_few(column: str, values: list[str], purpose: str) -> None:
+    if (count := len(set(values))) > MOST_SUBGROUPS:
+        raise UserError(
+            f'The column "{column}" has {count} values, and may have {MOST_SUBGROUPS} {purpose}. '
+            "Put them into bands."
+        )
 
 
 @cached(LRUCache(4), key=digest)
@@ -120,10 +141,10 @@ def _load(source: DataSource) -> tuple[Dataset, OutsideSet | None]:
 
 @cached(LRUCache(4), key=digest)
 def _group(source: DataSource) -> tuple[np.ndarray, list[tuple[int, int]]]:
-    grouping = find_groups(_load(source)[0].samples)
-    log.info(
-        "Folds keep %d groups whole: patients, and %d pairs of images of the same eye.",
-        grouping.groups.max() + 1,
-        len(grouping.same_eye_pairs),
-    )
+    dataset = _load(source)[0]
+    grouping = find_groups(dataset.samples)
+    links = [counted(len(grouping.same_eye_pairs), "pair") + " of images of the same eye"]
+    links += [counted(dataset.patient_count, "patient")] if dataset.patient_count else []
+    groups = counted(grouping.groups.max() + 1, "group")
+    log.info("Folds keep %s whole, from %s.", groups, " and ".join(reversed(links)))
     return grouping.groups, list(grouping.same_eye_pairs)

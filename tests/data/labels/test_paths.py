@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
 
+from glaucolab.data.loading import load_data
+from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
 
 
@@ -48,3 +51,39 @@ def test_other_names_are_no_labels(tmp_path, put, load):
     put("Labels.csv", content="image,label\nb,0")
     with pytest.raises(UserError, match=r"no label sheet.*data.labels=.*Labels\.csv"):
         load(path=tmp_path / "Images")
+
+
+def test_numbered_class_folders(put, labels):
+    put("1_normal/a.jpg", "2_glaucoma/b.jpg")
+    assert labels() == {"1_normal/a.jpg": 0, "2_glaucoma/b.jpg": 1}
+
+
+def test_every_unknown_folder_is_listed(put, load):
+    others = [f"finding_{letter}" for letter in "abcdefghijkl"]
+    put(*(f"{name}/a.jpg" for name in others))
+    with pytest.raises(UserError, match="no class folders") as without_a_class:
+        load()
+    put("glaucoma/a.jpg")
+    with pytest.raises(UserError, match="not a known label") as beside_a_class:
+        load()
+    for error in (without_a_class, beside_a_class):
+        assert all(f'"{name}"' in str(error.value) for name in others)
+
+
+def test_all_the_rest_may_be_normal(put, labels):
+    put("train/glaucoma/a.jpg", "train/cataract/b.jpg", "test/retina/c.jpg", "test/suspect/d.jpg")
+    found = labels(negative="*", ignore="susp*")
+    assert found == {"test/retina/c.jpg": 0, "train/cataract/b.jpg": 0, "train/glaucoma/a.jpg": 1}
+
+
+def test_a_folder_of_masks_is_no_third_class(put, load):
+    put("glaucoma/a.jpg", "normal/b.jpg")
+    put("Ground truth/a.png", content=np.pad(np.full((24, 24), 255, np.uint8), 24))
+    assert load().excluded == {"Ground truth/a.png": "not a fundus image"}
+
+
+def test_only_an_audit_goes_on_without_labels(tmp_path, put):
+    put("a.jpg", "b.jpg")
+    dataset, _ = load_data(DataSource(tmp_path), needs_labels=False)
+    assert [sample.label for sample in dataset.samples] == [None, None]
+    assert "has no label sheet" in dataset.notes[0]

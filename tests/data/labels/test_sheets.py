@@ -4,8 +4,8 @@ import zipfile
 import openpyxl
 import pytest
 
-from glaucolab.data import grids
-from glaucolab.data.sheets import read_sheet
+from glaucolab.data.labels import grids
+from glaucolab.data.labels.sheets import read_sheets
 from glaucolab.errors import UserError
 
 TABLE = [["Image Name", "Patient", "Label"], ["café.jpg", "7", "GON+"], ["b.jpg", "8", "GON-"]]
@@ -36,7 +36,7 @@ def rewritten(data, old, new):
 @pytest.fixture
 def read(put):
     def table(content):
-        sheet = read_sheet(put("labels.csv", content=content))
+        (sheet,) = read_sheets(put("labels.csv", content=content))
         return list(
             map(list, zip(*([sheet.headings[i], *sheet.column(i)] for i in range(3)), strict=True))
         )
@@ -84,7 +84,7 @@ def test_every_form_gives_the_clean_sheet(read, form):
 def test_rows_are_numbered_as_a_spreadsheet_shows_them(put):
     rows = [[], ["Study"], *TABLE[:2], [], TABLE[2]]
     for content in ("\n".join(map(",".join, rows)), workbook(rows)):
-        assert read_sheet(put("labels.csv", content=content)).numbers == [4, 6]
+        assert read_sheets(put("labels.csv", content=content))[0].numbers == [4, 6]
 
 
 def test_a_sheet_without_headings_keeps_its_first_row(read):
@@ -101,9 +101,6 @@ def test_a_merged_cell_belongs_to_each_of_its_rows(read):
 REFUSED = {
     "is empty": lambda: "",
     "damaged": lambda: workbook()[:-200],
-    "several tabs.*Sheet, Sheet Copy": lambda: workbook(
-        change=lambda tab: tab.parent.copy_worksheet(tab)
-    ),
     "cells, counted out": lambda: workbook(change=lambda tab: tab.cell(2**20, 2**14, "stray")),
     "1,048,576 rows": lambda: "a\n" * (2**20 + 1),
     "cannot be read as a table": lambda: text() + "x" * 200_000,

@@ -1,8 +1,12 @@
 import unicodedata
 
+import numpy as np
 import pytest
 
+from glaucolab.data.summary import unknown_patients
 from glaucolab.errors import UserError
+
+CLASSES = ["normal", "glaucoma"]
 
 
 @pytest.fixture
@@ -41,7 +45,9 @@ def test_common_labels_are_read(sheet, labels, pair):
 )
 def test_another_label_is_never_guessed(sheet, load, labels, value):
     sheet("image,label", "a,1", f"b,{value}")
-    with pytest.raises(UserError, match=r"labels.csv, row 3: .*data.positive.*data.ignore"):
+    with pytest.raises(
+        UserError, match=r'"label" of labels.csv, row 3: .*data.positive.*data.ignore'
+    ):
         load()
     key = value or "empty"
     assert labels(positive=key) == {"a.jpg": 1, "b.jpg": 1}
@@ -137,7 +143,7 @@ def test_rival_columns_are_listed_with_the_key(sheet, labels, headings, message,
 
 def test_rival_image_columns_are_listed_with_the_key(sheet, labels):
     sheet("left,right,label", "a,b,1")
-    with pytest.raises(UserError, match=r'"left", "right".*data.image_column'):
+    with pytest.raises(UserError, match=r'data.image_column.*"left", "right"'):
         labels()
     assert labels(image_column="right") == {"b.jpg": 1}
 
@@ -167,9 +173,11 @@ def test_mismatches_are_counted_and_named(sheet, load):
     assert dataset.names == ["a.jpg"]
     assert list(dataset.excluded) == ["b.jpg", "c.jpg"]
     assert dataset.notes == (
-        'labels.csv: images in "image", labels in "label", no patient column.',
+        'labels.csv: images in "image".',
         "1 row with no file: gone (row 7).",
+        'Labels from column "label" of labels.csv: glaucoma = "1".',
         "1 image. Glaucoma: 1 image. Normal: 0 images.",
+        *unknown_patients(dataset.samples),
         "1 image left out (its rows in labels.csv disagree): b.jpg (rows 4, 6).",
         "1 image left out (no row in labels.csv): c.jpg.",
     )
@@ -216,3 +224,116 @@ def test_a_sheet_whose_rows_all_disagree_says_so(sheet, load):
     sheet("image,label", "a,1", "a,0", images=["a.jpg"])
     with pytest.raises(UserError, match="disagree: rows 2, 3"):
         load()
+
+
+@pytest.mark.parametrize("remark", ["mother has glaucoma", "glaucoma", "patient", "image label"])
+@pytest.mark.parametrize("ending", [".jpg", ""])
+def test_a_row_that_names_a_file_is_data(sheet, labels, remark, ending):
+    rows = [f"{stem}{ending},{label}," for stem, label in zip("abcd", CLASSES * 2, strict=True)]
+    rows[2] += remark
+    sheet("Eye ID,Result,Remarks", *rows, images=[f"{stem}.jpg" for stem in "abcd"])
+    assert list(labels().values()) == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("heading", ["Label (0 = glaucoma)", "class (glaucoma=0, normal=1)"])
+def test_a_heading_that_reverses_the_codes_is_not_read_the_usual_way(sheet, labels, heading):
+    sheet(f'image,"{heading}"', "a,0", "b,1")
+    with pytest.raises(UserError, match=r"data.label_column"):
+        labels()
+    assert labels(label_column=heading, positive=0, negative=1) == {"a.jpg": 1, "b.jpg": 0}
+
+
+def test_every_heading_is_listed(sheet, load):
+    headings = [f"sign{number}" for number in range(40)]
+    sheet(",".join(["image", *headings]), "a" + ",0" * 40, "b" + ",1" * 40)
+    with pytest.raises(UserError, match=r'"sign0", .*"sign39" with data.label_column'):
+        load()
+
+
+def test_a_stray_diagnosis_does_not_make_a_column_the_labels(sheet, load):
+    sheet(
+        "names,types,type_expanded",
+        "a,0,Healthy",
+        "b,1,",
+        "c,0,",
+        images=["a.jpg", "b.jpg", "c.jpg"],
+    )
+    with pytest.raises(UserError, match=r'"types", "type_expanded" with data.label_column'):
+        load()
+
+
+BOTH_EYES = [
+    "ID,Left photo,Right photo,Left diagnosis,Right diagnosis,Glaucoma",
+    "1,a.jpg,b.jpg,normal,glaucoma,1",
+    "2,c.jpg,d.jpg,glaucoma,normal,1",
+    "3,e.jpg,f.jpg,normal,normal,0",
+]
+
+
+@pytest.mark.parametrize("present", ["abcdef", "abcde", "abce"])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"label_column": ["Right diagnosis", "Left diagnosis"]},
+        {
+            "image_column": ["Right photo", "Left photo"],
+            "label_column": ["Right diagnosis", "Left diagnosis"],
+        },
+    ],
+)
+def test_a_row_may_hold_both_eyes(sheet, labels, patients, present, keys):
+    sheet(*BOTH_EYES, images=[f"{stem}.jpg" for stem in present])
+    assert labels(**keys) == {f"{stem}.jpg": int(stem in "bc") for stem in present}
+    assert len(patients(**keys)) == 3
+
+
+def test_one_of_two_image_columns_is_never_taken_unasked(sheet, load):
+    rows = [f"{first}.jpg,{second}.jpg,1" for first, second in ("ab", "cd", "ef")]
+    sheet("first,second,label", *rows, images=[f"{stem}.jpg" for stem in "abcde"])
+    with pytest.raises(UserError, match=r'could be the image: "first", "second"'):
+        load()
+    assert len(load(image_column=["first", "second"], label_column=["label", "label"])) == 5
+
+
+def test_a_row_for_a_patient_labels_no_eye_by_a_guess(put, table, labels):
+    put("RET1OD.jpg", "RET1OS.jpg", "RET2OD.jpg", "RET2OS.jpg")
+    table("labels.csv", [["ID", "Diagnosis"], [1, 1], [2, 0]])
+    with pytest.raises(UserError, match=r"names none of the images.*data.pattern"):
+        labels()
+    assert list(labels(pattern="RET{patient}{eye}.jpg").values()) == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [
+        {"rows": [["ID", "Eye", "Label"], [1, "OD", 1], [1, "OS", 0], [2, "L", 1], [2, "R", 0]]},
+        {"rows": [["Patient", "Label OD", "Label OS"], ["RET1", 1, 0], ["RET2", 0, 1]]},
+        {"OD": [["ID", "Label"], [1, 1], [2, 0]], "OS": [["ID", "Label"], [1, 0], [2, 1]]},
+    ],
+)
+def test_rows_find_their_images_by_patient_and_eye(put, table, labels, tables):
+    put("RET1OD.jpg", "RET1OS.jpg", "RET2OD.jpg", "RET2OS.jpg")
+    table("l.xlsx", **tables)
+    assert list(labels().values()) == [1, 0, 0, 1]
+
+
+def test_sheets_for_different_images_add_up_and_tell_the_split(put, table, load):
+    put("a.jpg", "b.jpg")
+    table("train_labels.csv", [["image", "label"], ["a", 1]])
+    table("test_labels.csv", [["image", "label"], ["b", 0]])
+    assert "data.split_column=split data.test_value=test" in " ".join(load().notes)
+    assert load(split_column="split", test_value="test").names == ["a.jpg"]
+
+
+def test_two_tabs_that_label_one_image_need_a_choice(put, table, load):
+    put("a.jpg")
+    table("l.xlsx", Old=[["image", "label"], ["a", 1]], New=[["image", "label"], ["a", 0]])
+    with pytest.raises(UserError, match=r'"Old".*"New".* both label a.jpg. Save one'):
+        load()
+
+
+def test_a_namesake_that_is_no_photograph_is_no_rival(put, sheet, labels):
+    put("maps/a.jpg", content=np.pad(np.full((24, 24), 255, np.uint8), 24))
+    sheet("image,label", "a.jpg,1", images=["photos/a.jpg"])
+    assert labels() == {"photos/a.jpg": 1}

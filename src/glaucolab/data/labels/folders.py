@@ -1,0 +1,205 @@
+"""One data folder: its images, and every source of facts about them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from glob import glob
+from itertools import combinations
+from pathlib import Path
+
+from glaucolab.data.dicom import Subject
+from glaucolab.data.files import is_clutter
+from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
+from glaucolab.data.labels.paths import Layout
+from glaucolab.data.labels.patients import header_claims
+from glaucolab.data.labels.patterns import Pattern
+from glaucolab.data.labels.rows import Eyes, SheetReader
+from glaucolab.data.labels.sheets import SHEET_SUFFIXES, Sheet, read_sheets
+from glaucolab.data.labels.splits import pooling_note, split_part
+from glaucolab.data.labels.vocabulary import Vocabulary, as_side, patient_key
+from glaucolab.data.matching import Matcher
+from glaucolab.data.source import DataSource
+from glaucolab.data.words import plain, quoted, some
+from glaucolab.errors import UserError
+
+MOST_SHEETS = 20  # that are looked into unasked
+
+
+class Folder:
+    """Gathers the claims about a folder's images into `table`.
+
+    `sheets` are those given by `sheet_key`; with none, the folder's own are read. Patients' numbers
+    count within `scope`. `is_photograph` is asked only about files that would stop the run.
+    """
+
+    def __init__(
+        self,
+        table: FactTable,
+        source: DataSource,
+        sheets: list[str],
+        sheet_key: str,
+        scope: str,
+        is_photograph: Callable[[Path], bool],
+    ) -> None:
+        self.table, self._source, self._sheet_key = table, source, sheet_key
+        self._scope, self._is_photograph = scope, is_photograph
+        self._is_given = bool(sheets)
+        self._vocabulary = Vocabulary(source)
+        self._layout = Layout(table, self._vocabulary)
+        self.sheets: list[Sheet] = []
+        self._used: list[Sheet] = []
+        self.patterned: dict[Path, dict[str, str]] = {}  # what `data.pattern` read in each path
+
+        if source.pattern:
+            pattern = Pattern(str(source.pattern), source.wanted_columns())
+            self.patterned = pattern.add_claims(table, scope)
+        table.claims += self._layout.claims()
+        given = [path for text in sheets for path in _sheets_named(text, sheet_key)]
+        self._read(given or _sheets_in(table.folder, "*"))
+        if not given and not table.about(Fact.LABEL):
+            self._read(_sheets_in(table.folder, "*/*"))
+        if not table.about(Fact.LABEL):
+            table.claims.append(self._layout.class_folders())
+
+    def labels(self, required: bool) -> Mapping[Path, int | None]:
+        """The label of each image that is not excluded; None for all if there are none."""
+        claims = self.table.about(Fact.LABEL)
+        if self._is_given:  # Whoever names a sheet does not mean the folders' labels.
+            claims = [claim for claim in claims if claim.rows or claim.weight is Weight.STATED]
+        if claims:
+            meanings = self.table.settle_labels(self._vocabulary, self._is_photograph)
+            return {path: meaning.value for path, meaning in meanings.items()}
+        if required or self._is_given:
+            raise UserError(self._why_no_labels())
+        self.table.notes.append(self._why_no_labels())
+        return {path: None for path in self.table.files if path not in self.table.excluded}
+
+    def add_photographs(self, subjects: Mapping[Path, Subject]) -> None:
+        """Add the claims that must wait until the files have been opened."""
+        self.table.claims += header_claims(subjects, self._scope)
+        self.table.claims += self._layout.patient_claims(list(subjects), self._scope)
+
+    def columns(self) -> dict[str, Mapping[Path, str]]:
+        """The values of each column that a key asks for. `eye` and `split` need no sheet."""
+        eyes = self.table.settle(Fact.EYE)
+        parts = self.table.settle(Fact.SPLIT, split_part)
+        is_pooled = not (self._source.split_column or self._source.test_path)
+        if is_pooled and (note := pooling_note(parts.values())):
+            self.table.notes.append(note)
+        built_in = {"eye": eyes, "split": parts}
+        return {
+            heading: built_in.get(heading, {}) | self.table.settle(heading, plain)
+            for heading in self._source.wanted_columns()
+        }
+
+    def _read(self, paths: list[Path]) -> None:
+        if not paths:
+            return
+        if len(paths) > MOST_SHEETS and not self._is_given:
+            raise UserError(
+                f"{self.table.folder} has {len(paths):,} sheets: {some(p.name for p in paths)}. "
+                f"Choose with {self._sheet_key}."
+            )
+        table = self.table
+        matcher = Matcher(table.folder, [p for p in table.files if p not in table.excluded])
+        sheets = [s for path in paths for s in read_sheets(path, lambda t: matcher.count([t]) > 0)]
+        # A sheet's patients are the same people wherever that sheet is used.
+        scope = str(paths[0].resolve())
+        reader = SheetReader(
+            table, self._source, matcher, self._eyes(), self._is_photograph, scope, self._is_given
+        )
+        labelled: list[tuple[Sheet, set[Path]]] = []
+        for sheet in sheets:
+            before = len(table.claims)
+            if not reader.read(sheet):
+                table.notes.append(f"{sheet.name} names none of these images and is not used.")
+                continue
+            claims = [c for c in table.claims[before:] if c.fact is Fact.LABEL and c.weight]
+            labelled.append((sheet, {path for claim in claims for path in claim.values}))
+        self.sheets += sheets
+        self._used += [sheet for sheet, _ in labelled]
+        for (one, ours), (other, theirs) in combinations(labelled, 2):
+            if ours & theirs:
+                way_out = (
+                    "Save one as a file of its own" if one.path == other.path else "Choose one"
+                )
+                raise UserError(
+                    f"{one.name} and {other.name} both label {table.name(min(ours & theirs))}. "
+                    f"{way_out}, and give it as {self._sheet_key}."
+                )
+        for sheet, images in labelled if len(labelled) > 1 else ():
+            for word in filter(split_part, re.split(r"[\W_]", sheet.title)):
+                parts = dict.fromkeys(images, word)
+                table.claims.append(
+                    Claim(Fact.SPLIT, f"the name {sheet.name}", Weight.PLAIN, parts)
+                )
+
+    def _eyes(self) -> Eyes:
+        """The files by the patient and the eye in their paths, for rows that name no file."""
+        eyes = defaultdict(list)
+        sided = self._layout.sided_names()
+        for path, read in self.patterned.items():
+            if patient := patient_key(read.get("patient", "")):
+                side = as_side(read["eye"]) if "eye" in read else sided.get(path, [None])[0]
+                for eye in {side, None}:
+                    eyes[patient, eye].append(path)
+        if eyes:
+            return eyes
+        # RET701OD.jpg is the right eye of #701, as long as no other name holds that number.
+        numbers = {rest: re.findall(r"\d+", rest) for _, rest in sided.values()}
+        numbers = {rest: found for rest, found in numbers.items() if len(found) == 1}
+        are_distinct = len({int(number[:20]) for (number,) in numbers.values()}) == len(numbers)
+        for path, (side, rest) in sided.items():
+            for key in {rest, *(numbers.get(rest, ()) if are_distinct else ())}:
+                eyes[patient_key(key) or rest, side].append(path)
+        return eyes
+
+    def _why_no_labels(self) -> str:
+        folder, key = self.table.folder, self._sheet_key
+        if self._used:
+            return (
+                f"{self._used[0].name} has no column that plainly holds the labels. Choose one of "
+                f"{quoted(self._used[0].headings)} with data.label_column, or say where the "
+                "paths hold them with a data.pattern such as {label}/{}."
+            )
+        example = self.table.name(self.table.files[0])
+        if self.sheets:
+            return (
+                f"{self.sheets[0].name} names none of the images in {folder}, such as {example}. "
+                f"Check {key} and data.image_column, or say where the paths hold the patient "
+                f"with data.pattern. Its columns are {quoted(self.sheets[0].headings)}."
+            )
+        nearby = _sheets_in(folder.parent, "*")
+        folders = sorted({name for path in self.table.files for name in _top_folders(folder, path)})
+        return (
+            f"{folder} has no label sheet and no class folders such as glaucoma/ and normal/. "
+            f"Give a sheet with {key}{f'={nearby[0]}' if len(nearby) == 1 else ''}, "
+            + (f"say which of {quoted(folders)} is which with data.positive and data.negative, ")
+            * (len(folders) > 1)
+            + f"or say where a name such as {example} holds the label with data.pattern."
+        )
+
+
+def _top_folders(folder: Path, path: Path) -> tuple[str, ...]:
+    return path.parts[len(folder.parts) : -1][:2]
+
+
+def _sheets_named(text: str, key: str) -> list[Path]:
+    """A sheet, the sheets in a folder, or those that fit a glob."""
+    path = Path(text).expanduser()
+    if path.is_dir():
+        found = _sheets_in(path, "*")
+    elif "*" in text and not path.exists():
+        found = sorted(Path(name) for name in glob(str(path)) if not is_clutter(Path(name).name))  # noqa: PTH207
+    else:
+        return [path]
+    if not found:
+        raise UserError(f"{key}: there is no CSV, TSV or Excel sheet in {text}. Check the path.")
+    return found
+
+
+def _sheets_in(folder: Path, where: str) -> list[Path]:
+    found = (path for path in folder.glob(where) if path.suffix.lower() in SHEET_SUFFIXES)
+    return sorted(
+        path for path in found if not any(map(is_clutter, path.relative_to(folder).parts))
+    )

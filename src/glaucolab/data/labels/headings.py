@@ -1,0 +1,54 @@
+"""What a column's heading says that it holds."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from glaucolab.data.labels.vocabulary import Meaning, diagnosis, split_side
+from glaucolab.data.words import fold
+
+Role = Literal["fellow", "image", "patient", "eye", "split", "other", "label", "id", "hint"]
+
+_NUMBER = "(id|identifier|no|nr|num|number|code|name)"
+_LABEL = "(labels?|diagnos(is|es|tic)|glaucoma|gon|class|category|target|groundtruth|gt|dx)"
+_FILLER = (
+    r"(final|clinical|binary|true|expert|consensus|reference|referable|has|is|eye|image"
+    r"|id|code|name|status|present|result|keywords|yn|yesno|\d)"
+)
+# The first that fits a heading's letters counts.
+_ROLES: dict[Role, str] = {
+    "fellow": rf"(fellow|other|contralateral|paired|partner)(eye|image|photo|file)+{_NUMBER}?",
+    "image": "(fundus)?(image|img|photo(graph)?|picture|file|fundus|path)s?"
+    f"(file)?(path)?{_NUMBER}?",
+    "patient": rf"(anon|anonymous|anonymi[sz]ed)?(patient|subject|participant|person|pat){_NUMBER}?"
+    "|pid|mrn|id(patient|subject)",
+    "eye": "eye(side)?|side|(eye|image)?laterality",
+    "split": "(data)?(split|set|subset|partition)|traintest(split)?",
+    # Facts that come as 0 and 1, or as codes, and are neither the label nor the patient.
+    "other": ".*(sex|gender|male|history|family|mother|father|sibling|risk|suspect|quality|gradab"
+    "|diabet|treat|surgery|drops|medication|fellow|predict|grader|camera|device|visit|date|fold).*"
+    f"|(site|centre|center|batch){_NUMBER}?",
+    "label": f".*(labels?|diagnosis)|{_FILLER}*{_LABEL}({_LABEL}|{_FILLER})*",
+    "id": f"(hospital|study|case|record|medicalrecord|chart|clinic|nhs|unique|u)?{_NUMBER}|case",
+    "hint": ".*glaucoma|glaucoma.*",  # It may be the label.
+}
+
+
+@lru_cache(4096)
+def role(heading: str) -> Role | None:
+    """What a heading names, whichever eye it is about and whatever it adds in brackets."""
+    if is_reversed(heading):
+        return None
+    words = split_side(heading[:100])[1]
+    whole, bare = (re.sub(r"[\W_]", "", fold(t)) for t in (words, re.sub(r"\(.*\)", "", words)))
+    fits = (n for n, form in _ROLES.items() if re.fullmatch(form, whole if n == "other" else bare))
+    return next(fits, None)
+
+
+def is_reversed(heading: str) -> bool:
+    """Whether 1 may mean no glaucoma, as under "Healthy" or "Label (0 = glaucoma)"."""
+    text = fold(heading[:100])
+    legend = re.findall(r"\b(\d)\s*[=:]\s*([^\d,;/()]+)", text)
+    legend += [(code, word) for word, code in re.findall(r"([^\d,;/()]+)=\s*(\d)\b", text)]
+    meanings = [(int(code), diagnosis(word)) for code, word in legend]
+    return diagnosis(text) is Meaning.NORMAL or any(m and m.value != code for code, m in meanings)

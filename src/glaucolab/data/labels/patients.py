@@ -1,0 +1,66 @@
+"""Which images are one patient's. Every source that links two images is heard."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from scipy.cluster.hierarchy import DisjointSet
+
+from glaucolab.cache import digest
+from glaucolab.data.dicom import Subject
+from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
+from glaucolab.data.labels.vocabulary import as_side, patient_key
+from glaucolab.data.words import plain
+
+
+def header_claims(subjects: Mapping[Path, Subject], scope: str) -> Iterator[Claim]:
+    """What DICOM headers say. An ID counts within its issuer, or else within its data set.
+
+    It weighs no more than a guess, since an anonymiser may give all files one ID, or each its own.
+    """
+    patients = {
+        path: f"DICOM {plain(subject.issuer) or scope} {key}"
+        for path, subject in subjects.items()
+        if (key := patient_key(subject.patient))
+    }
+    yield Claim(Fact.PATIENT, "DICOM headers", Weight.GUESSED, patients)
+    eyes = {path: side for path, subject in subjects.items() if (side := as_side(subject.side))}
+    yield Claim(Fact.EYE, "DICOM headers", Weight.PLAIN, eyes)
+
+
+def settle_patients(tables: Sequence[FactTable]) -> dict[Path, str]:
+    """A hash for the patient of each image that has one. Patients may span the tables.
+
+    Sources of one weight add up. A lesser one places the images that are still unknown, but
+    never merges patients whom a weightier one tells apart: that is counted in the notes.
+    """
+    claims = [(claim, table) for table in tables for claim in table.about(Fact.PATIENT)]
+    claims.sort(key=lambda pair: -pair[0].weight)
+    patients: dict[Path, str] = {}
+    for _, equals in groupby(claims, key=lambda pair: pair[0].weight):
+        sources, settled = list(equals), set(patients)
+        for paths, key in _linked([claim for claim, _ in sources]):
+            key = min((patients[path] for path in paths if path in settled), default=key)
+            patients |= {path: key for path in paths if path not in settled}
+        for claim, table in sources:
+            if claim.values.keys() - settled:
+                table.notes.append(f"Patients from {claim.source}.")
+            apart = [paths for paths, _ in _linked([claim]) if len({*map(patients.get, paths)}) > 1]
+            table.count_aloud(claim, [path for paths in apart for path in paths])
+    return {path: digest(key) for path, key in patients.items()}
+
+
+def _linked(claims: Sequence[Claim]) -> Iterator[tuple[list[Path], str]]:
+    """The images that these claims link together, and a key for each such patient."""
+    first_keys: dict[Path, str] = {}
+    keys = DisjointSet()
+    for claim in claims:
+        for path, key in claim.values.items():
+            keys.add(key)
+            keys.merge(first_keys.setdefault(path, key), key)
+    members = defaultdict(list)
+    for path, key in first_keys.items():
+        members[keys[key]].append(path)
+    for paths in members.values():
+        yield paths, min(first_keys[path] for path in paths)
