@@ -7,7 +7,7 @@ from omegaconf import OmegaConf
 
 from glaucolab.data import inspection
 from glaucolab.data.demo import demo_eye
-from glaucolab.data.loading import load_data
+from glaucolab.data.loading import count_training, load_data
 from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
 
@@ -172,3 +172,9 @@ def test_the_schema_and_the_image_reader_import_no_sheet_library():
         "assert not {'python_calamine', 'bs4', 'pydicom'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_the_training_images_are_counted_without_opening_them(tmp_path, put):
+    put("train/glaucoma/a.jpg", "train/normal/b.jpg", "test/normal/c.jpg", content=b"unread")
+    assert count_training(DataSource(tmp_path)) == 3
+    assert count_training(DataSource(tmp_path, split_column="split", test_value="Test")) == 2

@@ -61,7 +61,9 @@ def test_json_names_every_fault(faulty):
 
 def test_text_says_what_to_do_in_100_columns(faulty):
     text = audit_text(faulty)
-    assert max(map(len, text.splitlines())) <= 100
+    account, _, findings = text.partition("\n\n")
+    assert account.splitlines() == list(faulty.dataset.notes)
+    assert max(map(len, findings.splitlines())) <= 100
     for words in ("both labels in 1 pair", "Keep one of each", "same eye in 1 pair", "test_path"):
         assert words in text
 

@@ -13,7 +13,7 @@ from glaucolab.data.limits import UnreadableImage
 from glaucolab.data.listing import Entry, Listing, list_images
 from glaucolab.data.source import DataSource, listed
 from glaucolab.data.summary import summarise
-from glaucolab.data.words import counted, some
+from glaucolab.data.words import counted, plain, some
 from glaucolab.errors import UserError
 from glaucolab.parallel import parallel_map
 
@@ -38,6 +38,19 @@ def load_data(source: DataSource, needs_labels: bool = True) -> tuple[Dataset, D
     if not test.folders:
         return dataset, None
     return dataset, _dataset(test.name, _samples(test, opened[1], patients, source), test)
+
+
+def count_training(source: DataSource) -> int:
+    """How many labelled files `load_data` would open for training. It opens next to none."""
+    source.check()
+    inspector = Inspector()
+    training, _ = list_images(source, lambda path: _is_photograph(path, inspector), True)
+    held = {plain(value) for value in listed(source.test_value)}
+    columns = {name: folder.columns() for name, folder in training.folders.items()}
+    parts = (
+        columns[e.folder].get(str(source.split_column), {}).get(e.path) for e in training.entries
+    )
+    return sum(plain(part or UNKNOWN) not in held for part in parts)
 
 
 def _is_photograph(path: Path, inspector: Inspector) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from cachetools import LRUCache, cached
 from platformdirs import user_cache_path
 
-from glaucolab.cache import digest, source_digest
+from glaucolab.cache import digest, source_digest, work_folder
 from glaucolab.data import demo
 from glaucolab.data.dataset import Dataset
 from glaucolab.data.groups import find_groups, overlapping
@@ -119,10 +119,8 @@ def _check_few(column: str, values: list[str], purpose: str) -> None:
 def _load(source: DataSource) -> tuple[Dataset, OutsideSet | None]:
     if not source.path:
         log.info("No data.path was given, so these are generated demo images, not real eyes.")
-        folder = (
-            user_cache_path("glaucolab-demo")
-            / digest(source_digest(Path(demo.__file__)), DEMO_IMAGES)[:8]
-        )
+        version = digest(source_digest(Path(demo.__file__)), DEMO_IMAGES)[:8]
+        folder = work_folder("demo", user_cache_path("glaucolab-demo")) / version
         source = replace(source, path=str(demo.write_demo(folder / "demo", DEMO_IMAGES)))
     dataset, test = load_data(source)
     announce(dataset)

@@ -24,7 +24,9 @@ def in_order(dataset):
     return [sample.label for sample in sorted(dataset.samples, key=lambda s: s.path.name)]
 
 
-@pytest.mark.parametrize("heading", ["Sex", "Family history of glaucoma", "Befund", "Glaucoma clinic"])
+@pytest.mark.parametrize(
+    "heading", ["Sex", "Family history of glaucoma", "Befund", "Glaucoma clinic"]
+)
 def test_a_column_of_other_facts_does_not_beat_the_folders(beside_folders, load, heading):
     beside_folders({"Patient": [i // 2 for i in range(12)], heading: [0, 1] * 6})
     assert in_order(dataset := load()) == TRUTH
