@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from glaucolab.data.images import UnreadableImage, decode_image, is_grey
+from glaucolab.data.inspection import is_plainly_fundus
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.sighting import sight
 from glaucolab.model.decision import Decision
@@ -64,7 +65,7 @@ class Detector:
         except UnreadableImage as error:
             return {"status": f"{UNREADABLE}: {error}"}, None
         sighting = sight(rgb)
-        if not sighting.is_fundus:
+        if not (sighting.is_fundus or is_plainly_fundus(file)):  # as for a training image
             return {"status": NOT_FUNDUS}, None
         frame = self.describer.framing.frame(rgb, sighting=sighting)
         disc = asdict(sighting.disc) if sighting.disc_found else {}

@@ -68,8 +68,8 @@ class NoImages(ValueError):
 def withhold_unreliable(answers: pd.DataFrame) -> pd.DataFrame:
     """Empty the probability and the prediction wherever the status says that they are guesses."""
     given = answers["status"].isin(ANSWERED)
-    calls = ("probability", "prediction")
-    return answers.assign(**{name: answers[name].where(given) for name in calls})
+    calls = {name: COLUMNS[name] for name in ("probability", "prediction")}
+    return answers.assign(**answers[list(calls)].astype(calls).where(given, axis=0))
 
 
 class StoredModel:

@@ -1,6 +1,7 @@
 """A run's result as metrics, tables and figures."""
 
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
@@ -11,14 +12,18 @@ import yaml
 
 from glaucolab.classifiers.scores import decision_scores
 from glaucolab.data.dataset import Dataset
+from glaucolab.data.inspection import shows_disc
+from glaucolab.data.words import counted
 from glaucolab.evaluation.breakdowns import subgroup_table
 from glaucolab.evaluation.drivers import drivers
 from glaucolab.evaluation.features import describe
 from glaucolab.evaluation.folds import FINAL
 from glaucolab.evaluation.metrics import point_metrics, summarize
 from glaucolab.evaluation.nested import Result, labelled
-from glaucolab.evaluation.outside import outside_metrics, patient_metrics, prefixed
+from glaucolab.evaluation.outside import answered, outside_metrics, patient_metrics, prefixed
+from glaucolab.model.glaucolab_loader import withhold_unreliable
 from glaucolab.optimizers.space import flatten
+from glaucolab.parallel import parallel_map
 from glaucolab.report.csv_text import to_csv
 from glaucolab.report.plots import performance_plots
 from glaucolab.tracking.schema import Artifact
@@ -27,6 +32,8 @@ from glaucolab.workflows.figures import method_plots
 from glaucolab.workflows.study import OutsideSet
 
 FOLD_METRICS = ("auc", "accuracy", "sensitivity", "specificity", "kappa")
+
+log = logging.getLogger(__name__)
 
 
 class Findings:
@@ -76,7 +83,7 @@ class Findings:
             Artifact.DRIVERS: self.drivers,
         }
         if self.study.outside and self.outside is not None:
-            new = self.outside[self.outside["overlaps"] == 0]
+            new = answered(self.outside[self.outside["overlaps"] == 0])
             tables[Artifact.TEST_SUBGROUPS] = subgroup_table(
                 new, self.study.outside.dataset, self.seed
             )
@@ -113,10 +120,13 @@ class Findings:
         return drivers(score, self.result.features, self.result.detector.describer.feature_names())
 
     def _outside(self, outside: OutsideSet) -> pd.DataFrame:
-        model = self.result.detector
-        calls = model.decision.calls(
-            model.classifier, describe(model.describer, outside.dataset.samples)
-        )
+        """What the stored model would answer, but from the cached features."""
+        model, samples = self.result.detector, outside.dataset.samples
+        has_disc = parallel_map(lambda s: bool(s.mask_path) or shows_disc(s), samples)
+        statuses = list(map(model.status, has_disc, (sample.is_grey for sample in samples)))
+        calls = withhold_unreliable(model.score(describe(model.describer, samples), statuses))
+        if count := calls["probability"].isna().sum():
+            log.info("No answer is given for %s of the test set.", counted(count, "image"))
         known = labelled(outside.dataset, outside.groups)
         return known.join(calls).assign(overlaps=outside.overlaps.astype(int))
 

@@ -1,9 +1,11 @@
 """From what `--model` says to a folder on this machine. An exported folder needs no store."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from glaucolab.compiled import kernel_folder
 from glaucolab.errors import UserError, describe_error
 from glaucolab.model.glaucolab_loader import CONTENTS, NewerFormat, StoredModel
 
@@ -31,6 +33,8 @@ class FoundModel:
             raise UserError(f"The export to {self.folder} did not finish. Export to it again.")
         if not (self.folder / CONTENTS).is_dir():
             raise UserError(f"{self.name} is not a glaucolab model. `glaucolab export` writes one.")
+        # An older model's code would otherwise need a home folder that can be written.
+        os.environ["NUMBA_CACHE_DIR"] = kernel_folder()
         install = f"Install its libraries: pip install -r {self.folder / 'requirements.txt'}"
         try:
             model = StoredModel(self.folder / CONTENTS, self.is_demo)
