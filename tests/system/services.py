@@ -8,10 +8,14 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from .processes import Process, answers, free_port, program
+import requests
+
+from .processes import PATIENCE, Process, answers, free_port, program
 
 PASSWORD = "hunter2secret"
 
@@ -91,6 +95,43 @@ class TrackingServer:
         for path in "experiments/get?experiment_id=0", "registered-models/search":
             url = f"{self.uri}/api/2.0/mlflow/{path}"
             self.process.until(lambda url=url: answers(url), interval=0.3)
+
+
+@contextmanager
+def flaky_proxy(server, fault):
+    """Yields an address for `server`, and the paths whose first request has gone wrong.
+
+    With "502", the server does what each kind of POST asks, but the first reply is lost. With
+    "slow", the first request for a run is held up until that run is under way.
+    """
+    spoilt, under_way = set(), threading.Event()
+
+    class Handler(BaseHTTPRequestHandler):
+        def forward(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            is_target = self.command == "POST" if fault == "502" else "runs/create" in self.path
+            if is_first := is_target and self.path not in spoilt:
+                spoilt.add(self.path)
+            if is_first and fault == "slow":
+                under_way.wait(PATIENCE)
+            elif self.command == "PUT":
+                under_way.set()
+            url = f"http://127.0.0.1:{server.port}{self.path}"
+            reply = requests.request(self.command, url, data=body, headers=dict(self.headers))
+            with suppress(ConnectionError):  # The caller has stopped waiting.
+                self.send_response(502 if is_first and fault == "502" else reply.status_code)
+                self.end_headers()
+                self.wfile.write(reply.content)
+
+        do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{proxy.server_port}", spoilt
+        finally:
+            under_way.set()
+            proxy.shutdown()
 
 
 class Slurm:

@@ -12,7 +12,7 @@ from glaucolab.tracking.schema import Kind, Tag
 
 from .lab import PUPPET, STALLING, Lab, parents_of
 from .processes import free_port
-from .services import PASSWORD, Slurm, TrackingServer, postgres
+from .services import PASSWORD, Slurm, TrackingServer, flaky_proxy, postgres
 
 SWEEP = "descriptor=lbp,glcm", "optimizer=tpe", "optimizer.trials=4"
 ON_SLURM = "hydra/launcher=submitit_slurm"
@@ -41,6 +41,20 @@ def remote(new_lab, server):
 def cluster(remote, slurm):
     remote.set(SLURM_CONF=slurm.conf, MLFLOW_HTTP_REQUEST_TIMEOUT=120)
     return remote
+
+
+@pytest.mark.parametrize("fault", ["502", "slow"])
+def test_a_lost_or_late_reply_makes_no_double_run(remote, server, fault):
+    with flaky_proxy(server, fault) as (address, spoilt):
+        remote.set(MLFLOW_TRACKING_URI=address, MLFLOW_HTTP_REQUEST_MAX_RETRIES=7)
+        remote.sweep(f"tracking.experiment={fault}x").succeeds()
+    assert "/api/2.0/mlflow/runs/create" in spoilt
+
+    remote.set(MLFLOW_TRACKING_URI=server.uri)
+    (run,) = remote.runs(experiment=f"{fault}x")
+    (model,) = remote.client.search_logged_models([run.info.experiment_id])
+    assert run.info.status == "FINISHED"
+    assert [output.model_id for output in run.outputs.model_outputs] == [model.model_id]
 
 
 def test_every_launcher_gives_the_same_predictions_under_one_parent(lab, cluster, server):

@@ -313,7 +313,7 @@ def test_lost_or_damaged_predictions_are_named(ids):
 def test_reading_sqlite_directly_finds_what_mlflow_finds(ids, monkeypatch, tags):
     direct = queries.configurations(open_experiment("main"), tags)
     monkeypatch.setattr(queries, "embedded_database", lambda: None)
-    monkeypatch.setattr(queries, "SEARCH_MAX_RESULTS_THRESHOLD", 2)
+    monkeypatch.setattr(queries, "_PAGE", 2)
     assert len(direct) >= 4
     assert direct == queries.configurations(open_experiment("main"), tags)
 

@@ -25,14 +25,14 @@ def ui(port: int) -> None:
     """
     from glaucolab.tracking import servers
     from glaucolab.tracking.location import store_uri, without_passwords
-    from glaucolab.tracking.ui import ui_address, ui_app
+    from glaucolab.tracking.ui import ui_app
 
     if store_uri().startswith("http"):
         click.echo(f"The store is a server with a UI of its own: {without_passwords(store_uri())}")
         return
     with servers.listen(port) as listener:
         app = ui_app()
-        click.echo(f"The UI is up until Ctrl-C, at\n{ui_address(port)}")
+        click.echo(f"The UI is up until Ctrl-C, at\nhttp://{servers.HOST}:{port}")
         servers.serve(app, listener)
 
 

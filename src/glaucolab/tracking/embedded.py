@@ -1,16 +1,24 @@
-"""The SQLite store: created in one step, and at home wherever its folder is moved."""
+"""The SQLite store: private, created in one step, and at home wherever its folder is moved."""
 
+import logging
+import os
+import shutil
 import sqlite3
-from contextlib import closing
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 from mlflow.entities import ExperimentTag
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-from glaucolab.tracking.location import artifact_root, sqlite_uri
+from glaucolab.cache import digest
+from glaucolab.tracking import migration
+from glaucolab.tracking.location import artifact_root, registry_uri, sqlite_file, sqlite_uri
 
 # Kept as a tag of the default experiment: where the artifacts were when the store was last open.
+# A database without it was not made by glaucolab.
 ROOT_TAG = "glaucolab.artifact_root"
 
 # MLflow keeps absolute locations in these columns.
@@ -21,34 +29,145 @@ LOCATIONS = (
     ("model_versions", "storage_location"),
 )
 
+_WITH_ITS_RUN = "Deleted with its run."
+_IS_WANTED = """(
+    EXISTS (SELECT 1 FROM runs WHERE run_uuid = source_run_id AND lifecycle_stage = 'active')
+    OR source_run_id IN (SELECT run_id FROM model_versions WHERE run_id IS NOT NULL))"""
+# Once a run has been purged, its model is known by the name that glaucolab gives.
+_IS_OURS = """lifecycle_stage = 'active' AND name = 'model' AND source_run_id > '' AND (
+    EXISTS (SELECT 1 FROM tags WHERE run_uuid = source_run_id AND key LIKE 'glaucolab.%')
+    OR NOT EXISTS (SELECT 1 FROM runs WHERE run_uuid = source_run_id))"""
+
+log = logging.getLogger(__name__)
+
 
 def create(database: Path) -> None:
-    """Build the store under another name first: one killed half-built is unusable for good."""
+    """Build the store under another name first: one killed half-built is unusable for good.
+
+    It pairs file names with diagnoses, so only its user may read it.
+    """
     root = artifact_root(database)
-    root.mkdir(parents=True, exist_ok=True)
-    with FileLock(database.with_suffix(".lock")):
-        if database.exists():
-            return
-        draft = database.with_suffix(".draft")
-        draft.unlink(missing_ok=True)
-        store = SqlAlchemyStore(sqlite_uri(draft), root.as_uri())
-        store.set_experiment_tag("0", ExperimentTag(ROOT_TAG, root.as_uri()))
-        store.engine.dispose()
-        draft.replace(database)
+    for folder in database.parent, root:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    with _draft(database) as draft:
+        if not database.exists():
+            store = SqlAlchemyStore(sqlite_uri(draft), root.as_uri())
+            store.set_experiment_tag("0", ExperimentTag(ROOT_TAG, root.as_uri()))
+            store.engine.dispose()
+            draft.replace(database)
 
 
-def follow_move(database: Path) -> None:
-    """Point a moved or copied store at its own artifacts."""
-    root = artifact_root(database)
-    with closing(sqlite3.connect(database, timeout=20)) as connection, connection:
+def prepare(database: Path) -> None:
+    """Bring glaucolab's own store up to date. Anyone else's, or a read-only one, stays as it is."""
+    if not (is_writable(database) and recorded_root(database)):
+        migration.require_current(sqlite_uri(database))
+        return
+    if migration.is_outdated(sqlite_uri(database)):
+        _upgrade(database)
+    _follow_move(database)
+    follow_deletions(database)
+
+
+def is_writable(database: Path) -> bool:
+    """SQLite also writes a journal beside the file."""
+    return os.access(database, os.W_OK) and os.access(database.parent, os.W_OK)
+
+
+def experiment_folder(database: Path, name: str) -> Path:
+    """For a new experiment's artifacts. It is private if the database is."""
+    folder = artifact_root(database) / digest(name)[:8]
+    folder.mkdir(0o777 if database.stat().st_mode & 0o077 else 0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def recorded_root(database: Path) -> str | None:
+    """The URI under which the database believes its artifacts to be."""
+    with connect(database) as connection:
+        if not connection.execute("PRAGMA table_info(experiment_tags)").fetchone():
+            return None
         query = "SELECT value FROM experiment_tags WHERE key = ?"
-        (old,) = connection.execute(query, [ROOT_TAG]).fetchone() or [root.as_uri()]
-        if old != root.as_uri() and root.is_dir():
-            for table, column in LOCATIONS:
+        (root,) = connection.execute(query, [ROOT_TAG]).fetchone() or [None]
+    return root
+
+
+def follow_deletions(database: Path) -> None:
+    """Delete a model with its run, unless it is registered, and restore it with its run.
+
+    MLflow does neither, so `mlflow gc` would leave the model on disk. It has no call that restores
+    a model, so this is done in SQL.
+    """
+    if sqlite_file(registry_uri()) != database or not recorded_root(database):
+        return  # What is registered elsewhere cannot be seen from here.
+    changes = [
+        ("deleted", _WITH_ITS_RUN, f"{_IS_OURS} AND NOT {_IS_WANTED}"),
+        ("active", None, f"status_message = '{_WITH_ITS_RUN}' AND {_IS_WANTED}"),
+    ]
+    with connect(database) as connection:
+        for stage, message, condition in changes:
+            # Looking first spares the usual case a wait for the write lock.
+            found = connection.execute(f"SELECT model_id FROM logged_models WHERE {condition}")
+            for (model_id,) in found.fetchall():
                 connection.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE substr({column}, 1, length(:old)) = :old",
-                    {"old": f"{old}/", "new": f"{root.as_uri()}/"},
+                    "UPDATE logged_models SET lifecycle_stage = ?, status_message = ?, "
+                    "last_updated_timestamp_ms = ? WHERE model_id = ?",
+                    [stage, message, int(time.time() * 1000), model_id],
                 )
-            query = "UPDATE experiment_tags SET value = ? WHERE key = ?"
-            connection.execute(query, [root.as_uri(), ROOT_TAG])
+
+
+@contextmanager
+def connect(database: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction."""
+    with closing(sqlite3.connect(database, timeout=20)) as connection, connection:
+        yield connection
+
+
+@contextmanager
+def _draft(database: Path) -> Iterator[Path]:
+    """An empty private file beside the database, for one process at a time."""
+    draft = database.with_suffix(".draft")
+    with FileLock(database.with_suffix(".lock")):
+        draft.unlink(missing_ok=True)
+        draft.touch(0o600)
+        try:
+            yield draft
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _upgrade(database: Path) -> None:
+    """A migration is no transaction, so it is done on a draft, which is then copied in as one."""
+    with _draft(database) as draft:
+        if not migration.is_outdated(sqlite_uri(database)):
+            return  # Another process was first.
+        backup = database.with_name(f"{database.name}.{time.strftime('%Y%m%d-%H%M%S')}.backup")
+        _copy(database, draft)
+        backup.touch(0o600, exist_ok=False)
+        shutil.copyfile(draft, backup)
+        log.warning(
+            "An older MLflow made this store, so it is being upgraded, and that MLflow will no "
+            "longer open it. The database as it was is kept in %s.",
+            backup,
+        )
+        migration.migrate(sqlite_uri(draft))
+        _copy(draft, database)
+
+
+def _copy(source: Path, target: Path) -> None:
+    with connect(source) as reader, connect(target) as writer:
+        reader.backup(writer)
+
+
+def _follow_move(database: Path) -> None:
+    """Point a moved or copied store at its own artifacts."""
+    old, root = recorded_root(database), artifact_root(database)
+    if old == root.as_uri() or not root.is_dir():
+        return
+    with connect(database) as connection:
+        for table, column in LOCATIONS:
+            connection.execute(
+                f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                f"WHERE substr({column}, 1, length(:old)) = :old",
+                {"old": f"{old}/", "new": f"{root.as_uri()}/"},
+            )
+        query = "UPDATE experiment_tags SET value = ? WHERE key = ?"
+        connection.execute(query, [root.as_uri(), ROOT_TAG])

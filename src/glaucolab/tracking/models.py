@@ -3,11 +3,13 @@
 import atexit
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import mlflow.artifacts
 import mlflow.pyfunc
-from mlflow.entities import LoggedModelOutput
+from mlflow.entities import LoggedModel, LoggedModelOutput
+from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
@@ -16,9 +18,10 @@ from glaucolab.errors import UserError
 from glaucolab.model import glaucolab_loader
 from glaucolab.model.code import Code
 from glaucolab.model.detector import Detector
-from glaucolab.model.saving import save_model
+from glaucolab.model.saving import save_model, write_loader
+from glaucolab.tracking.location import store_uri
 from glaucolab.tracking.runs import Record
-from glaucolab.tracking.store import open_store, store_errors
+from glaucolab.tracking.store import open_store, relocated, store_errors, unless_missing
 
 _TYPES = {"Float64": "double", "Int64": "long", "object": "string"}
 SIGNATURE = ModelSignature(
@@ -28,37 +31,55 @@ SIGNATURE = ModelSignature(
 
 
 @store_errors()
-def log_model(record: Record, detector: Detector, code: Code, dataset: Dataset) -> None:
+def log_model(
+    record: Record,
+    detector: Detector,
+    code: Code,
+    dataset: Dataset,
+    is_demo: bool,
+    params: Mapping[str, str],
+) -> None:
+    """Store the run's model. `params` tell it from the others on MLflow's page of models."""
     client = open_store()
     with tempfile.TemporaryDirectory() as scratch:
         contents, folder = Path(scratch, glaucolab_loader.CONTENTS.name), Path(scratch, "pyfunc")
-        save_model(detector, code, [sample.digest for sample in dataset.samples], contents)
-        model_id = client.create_logged_model(record.experiment_id, "model", record.run_id).model_id
+        save_model(detector, code, [sample.digest for sample in dataset.samples], contents, is_demo)
+        loader = write_loader(Path(scratch))
+        # By this name alone does MLflow find it at runs:/ID/model.
+        model_id = client.create_logged_model(
+            record.experiment_id, "model", record.run_id, params=dict(params)
+        ).model_id
         mlflow.pyfunc.save_model(
             folder,
-            loader_module="glaucolab_loader",
+            loader_module=loader.stem,
             data_path=str(contents),
-            code_paths=[glaucolab_loader.__file__],
+            code_paths=[str(loader)],
             pip_requirements=code.requirements(),
             mlflow_model=Model(run_id=record.run_id, model_id=model_id),
             signature=SIGNATURE,
         )
         client.log_model_artifacts(model_id, str(folder))
     client.finalize_logged_model(model_id, "READY")
-    client.log_outputs(record.run_id, [LoggedModelOutput(model_id, step=0)])
+    _link(record.run_id, model_id)
+    _delete_twins(record, model_id)
+    record.model_id = model_id
 
 
 @store_errors()
+def find_model_of(run_id: str) -> LoggedModel | None:
+    """None if the run has no model, or if it was deleted."""
+    if model_ids := _outputs(run_id):
+        with unless_missing():
+            return open_store().get_logged_model(model_ids[0])
+    return None
+
+
 def model_id_of(run_id: str) -> str:
-    outputs = open_store().get_run(run_id).outputs
-    if not (outputs and outputs.model_outputs):
-        raise UserError(f"Run {run_id[:8]} has no model. Pick one from `glaucolab compare`.")
-    return str(outputs.model_outputs[0].model_id)
+    return str(_model_of(run_id).model_id)
 
 
-@store_errors()
 def model_folder(run_id: str) -> Path:
-    return on_this_machine(open_store().get_logged_model(model_id_of(run_id)).artifact_location)
+    return on_this_machine(_model_of(run_id).artifact_location)
 
 
 @store_errors()
@@ -68,4 +89,36 @@ def on_this_machine(location: str) -> Path:
     if not location.startswith(("file:", "/")):
         scratch = tempfile.mkdtemp(prefix="glaucolab-")
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
-    return Path(mlflow.artifacts.download_artifacts(location, dst_path=scratch))
+    return Path(mlflow.artifacts.download_artifacts(relocated(location), dst_path=scratch))
+
+
+def _model_of(run_id: str) -> LoggedModel:
+    if model := find_model_of(run_id):
+        return model
+    if _outputs(run_id):
+        raise UserError(
+            f"The model of run {run_id[:8]} was deleted. The same `glaucolab run` makes it again."
+        )
+    raise UserError(f"Run {run_id[:8]} has no model. Pick one from `glaucolab compare`.")
+
+
+def _outputs(run_id: str) -> list[str]:
+    outputs = open_store().get_run(run_id).outputs
+    return [output.model_id for output in outputs.model_outputs] if outputs else []
+
+
+def _link(run_id: str, model_id: str) -> None:
+    try:
+        open_store().log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
+    except MlflowException:  # A server refuses the repeat of a request whose reply was lost.
+        if model_id not in _outputs(run_id):
+            raise
+
+
+def _delete_twins(record: Record, model_id: str) -> None:
+    """As for runs: a repeated request leaves an empty model on a server."""
+    if store_uri().startswith("http"):
+        condition = f"source_run_id = '{record.run_id}'"
+        for model in open_store().search_logged_models([record.experiment_id], condition):
+            if model.model_id != model_id:
+                open_store().delete_logged_model(model.model_id)

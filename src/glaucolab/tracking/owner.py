@@ -41,7 +41,13 @@ def is_requeued() -> bool:
 
 def is_dead(owner: str) -> bool:
     """True only when it is certain: a process on another machine otherwise counts as alive."""
-    them, us = json.loads(owner), json.loads(this_process())
+    try:
+        return _has_ended(json.loads(owner), json.loads(this_process()))
+    except (ValueError, LookupError, TypeError):  # The tag was edited.
+        return False
+
+
+def _has_ended(them: dict[str, Any], us: dict[str, Any]) -> bool:
     if them["slurm_job"] == us["slurm_job"] and them["slurm_restarts"] < us["slurm_restarts"]:
         return True  # We are that job, requeued.
     if them["host"] == us["host"]:

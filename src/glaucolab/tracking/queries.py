@@ -2,70 +2,29 @@
 
 import json
 import logging
-import math
 import re
-import sqlite3
 from collections.abc import Mapping, Sequence
-from contextlib import closing
-from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Experiment, Run
-from mlflow.store.tracking import SEARCH_MAX_RESULTS_THRESHOLD
 from mlflow.utils.mlflow_tags import MLFLOW_USER
 
 from glaucolab.errors import UserError
+from glaucolab.tracking.embedded import connect
 from glaucolab.tracking.location import embedded_database
-from glaucolab.tracking.owner import this_user, user_of
-from glaucolab.tracking.schema import Kind, Tag, check_format
-from glaucolab.tracking.store import like, open_store, store_errors
+from glaucolab.tracking.owner import this_user
+from glaucolab.tracking.schema import AXES, Kind, Tag
+from glaucolab.tracking.store import experiments, find_experiment, like, open_store, store_errors
+from glaucolab.tracking.stored_run import StoredRun
 
-_IS_CONFIGURATION = f"tags.`{Tag.KIND}` = '{Kind.CONFIGURATION}'"
-_IS_FINISHED = "attributes.status = 'FINISHED'"
+# By parameters, since the UI can change tags.
+_FINISHED_CONFIGURATION = " AND ".join(
+    ["attributes.status = 'FINISHED'", *(f"params.{axis} LIKE '%'" for axis in AXES[-3:])]
+)
 _ID_LENGTH = 32
 _PAGE = 200  # runs that a server can send well within the time-out
 
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class StoredRun:
-    run_id: str
-    experiment_id: str
-    name: str
-    status: str
-    artifact_uri: str
-    params: Mapping[str, str]
-    metrics: Mapping[str, float]
-    tags: Mapping[str, str]
-
-    def __post_init__(self) -> None:
-        check_format(self.run_id, self.tags)
-
-    @classmethod
-    def of(cls, run: Run) -> "StoredRun":
-        info, data = run.info, run.data
-        facts = info.run_id, info.experiment_id, info.run_name, info.status, info.artifact_uri
-        metrics = {name: value for name, value in data.metrics.items() if not math.isnan(value)}
-        return cls(*facts, data.params, metrics, data.tags)
-
-    @property
-    def is_finished(self) -> bool:
-        return self.status == "FINISHED"
-
-    @property
-    def user(self) -> str:
-        """The login name of whoever ran it."""
-        return self.tags.get(MLFLOW_USER) or user_of(self.tags.get(Tag.OWNER, ""))
-
-    @property
-    def is_own(self) -> bool:
-        return self.user == this_user()
-
-    def is_tagged(self, tag: str) -> bool:
-        return self.tags.get(tag) == "true"
 
 
 @store_errors()
@@ -86,9 +45,13 @@ def resolve_run(prefix: str) -> StoredRun:
 
 @store_errors()
 def resolve_runs(prefixes: Sequence[str]) -> list[StoredRun]:
-    """`resolve_run` for many. Whole ids, of which a sweep brings hundreds, share one query."""
+    """`resolve_run` for many. Whole ids, of which a sweep brings thousands, share queries."""
     whole = [f"'{text}'" for text in prefixes if re.fullmatch(f"[0-9a-f]{{{_ID_LENGTH}}}", text)]
-    found = _search(_everywhere(), f"attributes.run_id IN ({', '.join(whole)})") if whole else []
+    places, found = _everywhere(), []
+    for start in range(0, len(whole), _PAGE):  # MLflow's parser gives up on a long condition.
+        found += _search(
+            places, f"attributes.run_id IN ({', '.join(whole[start : start + _PAGE])})"
+        )
     by_id = {run.run_id: run for run in found}
     return [by_id.get(prefix) or resolve_run(prefix) for prefix in prefixes]
 
@@ -101,13 +64,16 @@ def latest_run(experiment: str | None = None, *, or_anyones: bool = False) -> St
     side by side, that takes a named `experiment`, or `or_anyones` from a command that only reads.
     """
     places = _everywhere() if experiment is None else [_experiment_id(experiment)]
-    finished = f"{_IS_CONFIGURATION} AND {_IS_FINISHED}"
-    own = f"tags.`{Tag.OWNER}` LIKE '%\"user\": {like(json.dumps(this_user()))}%'"
-    runs = _search(places, f"{finished} AND {own}", limit=1) or _search(places, finished, limit=1)
+    made_by_user = [  # The first release's runs have only the second.
+        f"tags.`{MLFLOW_USER}` LIKE '{like(this_user())}'",
+        f"tags.`{Tag.OWNER}` LIKE '%\"user\": {like(json.dumps(this_user()))}%'",
+    ]
+    runs = [run for mark in made_by_user for run in _newest(places, mark) if run.is_own]
+    runs = runs or _newest(places)
     if not runs:
         place = "The store" if experiment is None else f'The experiment "{experiment}"'
         raise UserError(f"{place} has no finished runs. Make some with `glaucolab run`.")
-    if not (run := runs[0]).is_own:
+    if not (run := max(runs, key=lambda run: run.tags[Tag.ASKED])).is_own:
         theirs = f'{run.user}\'s, in the experiment "{experiment_name(run.experiment_id)}"'
         if not (experiment or or_anyones or embedded_database()):
             raise UserError(
@@ -126,76 +92,81 @@ def experiment_name(experiment_id: str) -> str:
 
 @store_errors()
 def configurations(experiment_id: str, tags: Mapping[str, str] = {}) -> list[StoredRun]:
-    """An experiment's configurations of any status, latest first. Tags' values must be hashes."""
-    tags = {Tag.KIND: Kind.CONFIGURATION, **tags}
-    if database := embedded_database():
-        return _select(database, experiment_id, tags)
-    conditions = (f"tags.`{key}` = '{value}'" for key, value in tags.items())
-    return _search([experiment_id], " AND ".join(conditions))
-
-
-def _experiments() -> list[Experiment]:
-    return list(open_store().search_experiments(max_results=SEARCH_MAX_RESULTS_THRESHOLD))
+    """An experiment's configurations of any status that have these tags, latest first."""
+    database, wanted = embedded_database(), {Tag.KIND: Kind.CONFIGURATION, **tags}
+    runs = _select(database, experiment_id) if database else _search([experiment_id], "")
+    return [run for run in runs if wanted.items() <= run.tags.items()]
 
 
 def _everywhere() -> list[str]:
-    return [experiment.experiment_id for experiment in _experiments()]
+    return [experiment.experiment_id for experiment in experiments()]
 
 
 def _experiment_id(name: str) -> str:
-    ids = {experiment.name: str(experiment.experiment_id) for experiment in _experiments()}
-    if name not in ids:
-        raise UserError(
-            f'There is no experiment "{name}". The store has: {", ".join(sorted(ids))}.'
-        )
-    return ids[name]
+    experiment = find_experiment(name)
+    if experiment is None or experiment.lifecycle_stage == "deleted":
+        names = ", ".join(sorted(experiment.name for experiment in experiments()))
+        raise UserError(f'There is no experiment "{name}". The store has: {names}.')
+    return str(experiment.experiment_id)
 
 
-def _search(places: list[str], condition: str, limit: int | None = None) -> list[StoredRun]:
-    """Latest first."""
+def _newest(places: list[str], *conditions: str) -> list[StoredRun]:
+    """The finished configuration that was asked for last, and, since that tag may have been
+    edited, the one that started last."""
+    condition = " AND ".join([_FINISHED_CONFIGURATION, *conditions])
+    is_dated = f"tags.`{Tag.ASKED}` LIKE '2___-__-__T%'"
+    return [
+        *_search(places, f"{condition} AND {is_dated}", 1, [f"tags.`{Tag.ASKED}` DESC"]),
+        *_search(places, condition, 1),
+    ]
+
+
+def _search(
+    places: list[str], condition: str, limit: int | None = None, order: list[str] | None = None
+) -> list[StoredRun]:
+    """By default, latest first."""
     runs: list[StoredRun] = []
-    size, token = limit or _PAGE, None
+    token = None
     while True:
         page = open_store().search_runs(
-            places,
-            condition,
-            max_results=size,
-            order_by=[f"tags.`{Tag.ASKED}` DESC"] if limit else None,
-            page_token=token,
+            places, condition, max_results=limit or _PAGE, order_by=order, page_token=token
         )
         runs += map(StoredRun.of, page)
         if limit or not (token := page.token):
             return runs
 
 
-def _select(database: Path, experiment_id: str, tags: Mapping[str, str]) -> list[StoredRun]:
+def _select(database: Path, experiment_id: str) -> list[StoredRun]:
     """What `_search` finds, straight from SQLite. MLflow builds several objects for each value of
     each run, which for thousands of runs takes longer than all the rest of a comparison."""
-    has_tag = (
-        " AND EXISTS (SELECT 1 FROM tags WHERE run_uuid = r.run_uuid AND key = ? AND value = ?)"
-    )
-    with closing(sqlite3.connect(database, timeout=20)) as connection:
+    open_store()
+    with connect(database) as connection:
 
         def pairs(table: str, run_id: str, only: str = "") -> dict[str, Any]:
             query = f"SELECT key, value FROM {table} WHERE run_uuid = ? {only}"
             return dict(connection.execute(query, [run_id]))
 
+        uses = connection.execute(
+            "SELECT destination_id, d.name, digest FROM datasets d "
+            "JOIN inputs ON source_type = 'DATASET' AND source_id = dataset_uuid "
+            "JOIN input_tags USING (input_uuid) WHERE experiment_id = ? AND value = 'training'",
+            [experiment_id],
+        )
+        training = {run_id: (name, digest) for run_id, name, digest in uses}
         rows = connection.execute(
-            "SELECT run_uuid, name, status, artifact_uri FROM runs r "
-            f"WHERE experiment_id = ? AND lifecycle_stage = 'active'{has_tag * len(tags)} "
+            "SELECT run_uuid, name, status, artifact_uri, start_time FROM runs "
+            "WHERE experiment_id = ? AND lifecycle_stage = 'active' "
             "ORDER BY start_time DESC, run_uuid",
-            [experiment_id, *chain(*tags.items())],
+            [experiment_id],
         )
         return [
-            StoredRun(
-                run_id,
-                experiment_id,
-                name,
-                status,
-                artifact_uri,
-                params=pairs("params", run_id),
-                metrics=pairs("latest_metrics", run_id, "AND NOT is_nan"),
-                tags=pairs("tags", run_id),
+            StoredRun.restored(
+                (run_id, experiment_id, name, status, artifact_uri),
+                started,
+                pairs("params", run_id),
+                pairs("latest_metrics", run_id, "AND NOT is_nan"),
+                pairs("tags", run_id),
+                training.get(run_id),
             )
-            for run_id, name, status, artifact_uri in rows.fetchall()
+            for run_id, name, status, artifact_uri, started in rows.fetchall()
         ]

@@ -16,10 +16,14 @@ from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
 from glaucolab.data.dataset import Dataset
 from glaucolab.errors import describe_error
-from glaucolab.tracking.location import StoreError, without_passwords
+from glaucolab.tracking.location import StoreError, store_uri, without_passwords
 from glaucolab.tracking.owner import is_dead, is_requeued, this_process, this_user
 from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
 from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors
+from glaucolab.tracking.stored_run import FIXED
+from glaucolab.tracking.view import METRICS
+
+_OF_MODEL = {prefix + name for prefix in ("", "test_") for name in METRICS}
 
 
 @dataclass
@@ -29,6 +33,7 @@ class Record:
     experiment_id: str
     run_id: str
     failed: bool = False
+    model_id: str | None = None  # once its model is logged
 
     @store_errors()
     def log_params(self, params: Mapping[str, object]) -> None:
@@ -61,10 +66,10 @@ class Record:
     def log_metrics(
         self, metrics: Mapping[str, float | Sequence[float]], tags: Mapping[str, str] = {}
     ) -> None:
-        """A sequence becomes the steps of one metric."""
+        """A sequence becomes the steps of one metric. The run's model gets the chief ones too."""
         now = int(time.time() * 1000)
         points = [
-            Metric(name, float(value), now, step)
+            Metric(name, float(value), now, step, self.model_id if name in _OF_MODEL else None)
             for name, values in metrics.items()
             for step, value in enumerate(values if isinstance(values, Sequence) else [values])
         ]
@@ -86,8 +91,13 @@ def record_run(
         if kind == Kind.SWEEP and (run_id := find_run(experiment_id, texts[Tag.IDENTITY])):
             client.set_tag(run_id, Tag.OWNER, texts[Tag.OWNER])
             client.update_run(run_id, "RUNNING")
+            created = None
         else:
-            run_id = client.create_run(experiment_id, tags=texts, run_name=name[:250]).info.run_id
+            created = client.create_run(experiment_id, tags=texts, run_name=name[:250])
+            run_id = created.info.run_id
+            copies = [Param(key, texts[tag]) for tag, key in FIXED.items() if tag in texts]
+            client.log_batch(run_id, params=copies)
+            _delete_twins(created)
     record = Record(experiment_id, run_id)
     try:
         yield record
@@ -99,13 +109,15 @@ def record_run(
             client.set_tag(run_id, "error", without_passwords(_short(describe_error(error))))
         raise
     with store_errors():
+        if created:
+            _delete_twins(created)  # A slow request may have been served after its repeat.
         client.set_terminated(run_id, "FAILED" if record.failed else "FINISHED")
 
 
 @store_errors()
 def find_run(experiment_id: str, identity: str, status: str | None = None) -> str | None:
     """The id of the latest run with this identity, if there is one."""
-    condition = f"tags.`{Tag.IDENTITY}` = '{identity}'"
+    condition = f"params.`{FIXED[Tag.IDENTITY]}` = '{identity}'"
     runs = _search(experiment_id, condition + f" AND attributes.status = '{status}'" * bool(status))
     return runs[0].info.run_id if runs else None
 
@@ -119,6 +131,23 @@ def close_abandoned_runs(experiment_id: str) -> None:
             client, run_id = open_store(), run.info.run_id
             if client.get_run(run_id).info.status == "RUNNING":
                 client.set_terminated(run_id, "KILLED")
+
+
+@store_errors()
+def mark_failed(run_id: str, reason: str) -> None:
+    """For a run that is no longer whole. It keeps its files, but is not ranked."""
+    open_store().set_terminated(run_id, "FAILED", open_store().get_run(run_id).info.end_time)
+    open_store().set_tag(run_id, "error", reason)
+
+
+def _delete_twins(run: Run) -> None:
+    """MLflow repeats a request whose reply is lost or late, and a server makes a run for each."""
+    if store_uri().startswith("http"):
+        for other in _search(
+            run.info.experiment_id, f"attributes.start_time = {run.info.start_time}"
+        ):
+            if other.data.tags == run.data.tags and not other.data.params:
+                open_store().delete_run(other.info.run_id)
 
 
 def _search(experiment_id: str, condition: str) -> list[Run]:

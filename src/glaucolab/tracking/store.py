@@ -1,29 +1,46 @@
 """Opening the store, and saying plainly when it fails."""
 
+import logging
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
+from importlib import import_module
+from os import W_OK, access
 
 from mlflow import MlflowClient
+from mlflow.entities import Experiment
 from mlflow.exceptions import MlflowException
 from mlflow.store.db.db_types import DATABASE_ENGINES
+from mlflow.store.tracking import SEARCH_MAX_RESULTS_THRESHOLD
 from mlflow.utils.uri import get_uri_scheme
-from sqlalchemy import NullPool, create_engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from glaucolab.cache import digest
 from glaucolab.errors import UserError
-from glaucolab.tracking import embedded
+from glaucolab.tracking import embedded, migration
 from glaucolab.tracking.location import (
+    URI_VARIABLE,
     StoreError,
     artifact_root,
     embedded_database,
+    registry_uri,
+    sqlite_file,
     store_uri,
     without_passwords,
 )
-from glaucolab.tracking.view import EXPERIMENT_TAGS
+from glaucolab.tracking.view import experiment_tags
+
+# The module and the package that MLflow needs for each kind of artifact location.
+_ARTIFACT_LIBRARIES = {
+    **dict.fromkeys(("s3", "r2", "b2"), ("boto3", "boto3")),
+    "gs": ("google.cloud.storage", "google-cloud-storage"),
+    "wasbs": ("azure.storage.blob", "azure-storage-blob"),
+    "abfss": ("azure.storage.filedatalake", "azure-storage-file-datalake"),
+    "sftp": ("pysftp", "pysftp"),
+}
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -37,8 +54,10 @@ def store_errors() -> Iterator[None]:
             cause = deeper
         text = getattr(cause, "strerror", None) or str(cause)
         reason = text.partition("\n")[0].rstrip(".")
+        registry = f" or the registry at {registry_uri()}" * (registry_uri() != store_uri())
         message = (
-            f"The store at {store_uri()} failed: {reason}. Mend that and run the command again."
+            f"The store at {store_uri()}{registry} failed: {reason}. Mend that and run the command "
+            f"again, or choose another store with {URI_VARIABLE}."
         )
         raise StoreError(without_passwords(message)) from error
 
@@ -83,17 +102,33 @@ def open_store(create: bool = False) -> MlflowClient:
                 "that holds mlruns/, or set MLFLOW_TRACKING_URI."
             )
         embedded.create(database)
-    return _client(store_uri())
+    return _client(store_uri(), registry_uri())
 
 
 @cache
-def _client(uri: str) -> MlflowClient:
+def _client(store: str, registry: str) -> MlflowClient:
     if database := embedded_database():
-        embedded.follow_move(database)
-    elif get_uri_scheme(uri) in DATABASE_ENGINES:
-        # MLflow would knock for 100 s at a database that is down.
-        create_engine(uri, poolclass=NullPool).connect().close()
-    return MlflowClient(uri, uri)
+        embedded.prepare(database)
+    for uri in {store, registry}:
+        is_embedded = database and sqlite_file(uri) == database
+        # This also spares the 100 s for which MLflow would knock at a database that is down.
+        if get_uri_scheme(uri) in DATABASE_ENGINES and not is_embedded:
+            migration.require_current(uri)
+    return MlflowClient(store, registry)
+
+
+def relocated(location: str) -> str:
+    """Where an artifact is now. A read-only store that was moved cannot correct its own records."""
+    old, new = _roots(store_uri())
+    return new + location.removeprefix(old) if location.startswith(old) else location
+
+
+@cache
+def _roots(store: str) -> tuple[str, str]:
+    database = sqlite_file(store)
+    if database and artifact_root(database).is_dir() and (old := embedded.recorded_root(database)):
+        return f"{old}/", f"{artifact_root(database).as_uri()}/"
+    return "", ""
 
 
 @store_errors()
@@ -104,15 +139,28 @@ def require_reachable() -> None:
 
 
 @store_errors()
+def require_writable() -> None:
+    """`require_reachable`, for a command that will write. A store is not created yet."""
+    require_reachable()
+    if database := embedded_database():
+        nearest = next(path for path in (database, *database.parents) if path.exists())
+        if not (embedded.is_writable(database) if nearest == database else access(nearest, W_OK)):
+            raise StoreError(
+                f"The store at {database} is read-only, and this command writes to it. Make it "
+                f"writable, or set {URI_VARIABLE} to another, such as sqlite:////some/mlflow.db."
+            )
+
+
+@store_errors()
 def open_experiment(name: str) -> str:
-    """The experiment's id. It is created if need be, and so is the store."""
+    """The id of an experiment that can take runs. It is created if need be, and so is the store."""
     client = open_store(create=True)
-    if not client.get_experiment_by_name(name):
+    if not (experiment := find_experiment(name)):
         database = embedded_database()
-        location = (artifact_root(database) / digest(name)[:8]).as_uri() if database else None
+        location = embedded.experiment_folder(database, name).as_uri() if database else None
         with suppress(MlflowException):  # Another process was first.
-            client.create_experiment(name, location, EXPERIMENT_TAGS)
-    experiment = client.get_experiment_by_name(name)
+            client.create_experiment(name, location, experiment_tags())
+        experiment = client.get_experiment_by_name(name)
     if experiment is None:
         raise UserError(f'The store refused an experiment named "{name[:80]}". Pick another name.')
     if experiment.lifecycle_stage == "deleted":
@@ -121,4 +169,53 @@ def open_experiment(name: str) -> str:
             f"--experiment-id {experiment.experiment_id}` (with MLFLOW_TRACKING_URI set to "
             f"{without_passwords(store_uri())}), or pick another with tracking.experiment=NAME."
         )
+    require_usable(experiment.experiment_id)
     return str(experiment.experiment_id)
+
+
+@store_errors()
+def find_experiment(name: str) -> Experiment | None:
+    """Also one that has been renamed, since its runs keep the old name as a parameter."""
+    client, key = open_store(), "tracking.experiment"
+    if experiment := client.get_experiment_by_name(name):
+        return experiment
+    places = [experiment.experiment_id for experiment in experiments()]
+    for run in client.search_runs(places, f"params.`{key}` LIKE '{like(name)}'", max_results=20):
+        if run.data.params[key] == name:
+            experiment = client.get_experiment(run.info.experiment_id)
+            log.info('The experiment "%s" is now called "%s".', name, experiment.name)
+            return experiment
+    return None
+
+
+@store_errors()
+def experiments() -> list[Experiment]:
+    """Those that have not been deleted."""
+    return list(open_store().search_experiments(max_results=SEARCH_MAX_RESULTS_THRESHOLD))
+
+
+@store_errors()
+def require_usable(experiment_id: str) -> None:
+    """Refuse an experiment whose files could not be stored. MLflow finds out at the first file."""
+    location = open_store().get_experiment(experiment_id).artifact_location
+    if library := _ARTIFACT_LIBRARIES.get(get_uri_scheme(location)):
+        try:
+            import_module(library[0])
+        except ImportError as error:
+            raise StoreError(
+                f"The store keeps this experiment's files at {without_passwords(location)}, which "
+                f"needs a library that is not installed. Run `pip install {library[1]}`."
+            ) from error
+
+
+@store_errors()
+def save_view(experiment_id: str, comparable: str) -> None:
+    """Have the experiment's saved leaderboard show the runs with this `Tag.COMPARABLE`."""
+    client = open_store()
+    saved = client.get_experiment(experiment_id).tags
+    for key, value in experiment_tags(comparable).items() - saved.items():
+        try:
+            again_if_overtaken(partial(client.set_experiment_tag, experiment_id, key, value))
+        except MlflowException as error:  # Adding runs may be allowed where this is not.
+            if error.error_code != "PERMISSION_DENIED":
+                raise

@@ -9,23 +9,23 @@ from typing import Any
 import pandas as pd
 
 from glaucolab import __version__
-from glaucolab.evaluation.metrics import kappa_band
+from glaucolab.evaluation.metrics import KAPPA_SCALE, kappa_band
 from glaucolab.evaluation.nested import Result
 from glaucolab.optimizers.space import flatten
 from glaucolab.parallel import one_thread_each
 from glaucolab.tracking.models import log_model
 from glaucolab.tracking.runs import Record, record_run
 from glaucolab.tracking.schema import Kind, Tag
-from glaucolab.tracking.store import open_experiment
 from glaucolab.workflows.experiment import Experiment
 from glaucolab.workflows.findings import Findings
 
 log = logging.getLogger(__name__)
 
 
-def run(experiment: Experiment, parent_id: str | None = None) -> tuple[str, float]:
+def run(
+    experiment: Experiment, experiment_id: str, parent_id: str | None = None
+) -> tuple[str, float]:
     """Evaluate one configuration and record it. Returns the run's id and its AUC."""
-    experiment_id = open_experiment(experiment.job.settings.tracking.experiment)
     name, tags = experiment.name, _tags(experiment) | {Tag.PARENT: parent_id}
     with one_thread_each(), record_run(experiment_id, name, Kind.CONFIGURATION, tags) as record:
         _log_inputs(record, experiment)
@@ -34,11 +34,11 @@ def run(experiment: Experiment, parent_id: str | None = None) -> tuple[str, floa
         _report_failed_trials(findings.trials)
         record.log_params(_tuned(result))
         record.log_files(findings.files())
-        log_model(record, result.detector, experiment.code, experiment.study.dataset)
+        study, params = experiment.study, {"run": name, **experiment.choices}
+        log_model(record, result.detector, experiment.code, study.dataset, study.is_demo, params)
         # Last, so that a run that did not finish has no score to be ranked by.
-        record.log_metrics(
-            findings.metrics(), {Tag.KAPPA_BAND: kappa_band(findings.overall["kappa"])}
-        )
+        band = {Tag.KAPPA_BAND: kappa_band(findings.overall["kappa"]), Tag.KAPPA_SCALE: KAPPA_SCALE}
+        record.log_metrics(findings.metrics(), band)
     return record.run_id, findings.overall["auc"]
 
 

@@ -9,10 +9,11 @@ import optuna
 
 from glaucolab.cache import cache_cap, digest, trim_cache
 from glaucolab.errors import UserError, describe_error
-from glaucolab.tracking.location import StoreError
-from glaucolab.tracking.runs import Record, close_abandoned_runs, find_run, record_run
+from glaucolab.tracking.location import StoreError, embedded_database
+from glaucolab.tracking.models import find_model_of
+from glaucolab.tracking.runs import Record, close_abandoned_runs, find_run, mark_failed, record_run
 from glaucolab.tracking.schema import Kind, Tag
-from glaucolab.tracking.store import open_experiment, require_reachable
+from glaucolab.tracking.store import open_experiment, require_writable, save_view
 from glaucolab.workflows import recording
 from glaucolab.workflows.experiment import Experiment
 from glaucolab.workflows.settings import Job
@@ -34,15 +35,17 @@ class Batch:
     """What a launcher's jobs know of their sweep."""
 
     size: int = 1
+    experiment_id: str | None = None  # None under another sweeper
     parent_id: str | None = None
 
     def run(self, job: Job, number: int) -> Outcome:
         """A job's failure is an outcome, so that the others go on; the store's is not."""
         name, started = job.command, time.perf_counter()
         try:
+            experiment_id = self.experiment_id or open_experiment(job.settings.tracking.experiment)
             experiment = Experiment.of(job)
             name = experiment.name
-            run_id, auc = recording.run(experiment, self.parent_id)
+            run_id, auc = recording.run(experiment, experiment_id, self.parent_id)
         except StoreError:
             raise
         except Exception as error:
@@ -60,18 +63,21 @@ Launch = Callable[[Sequence[int], Batch], Sequence[Outcome]]
 def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str) -> list[Outcome]:
     """Every job is checked before any is run, and jobs that would give one result run once."""
     cache_cap()
-    require_reachable()
-    forget_studies()
-    experiments = [Experiment.of(job) for job in jobs]
+    require_writable()
     if len(names := {job.settings.tracking.experiment for job in jobs}) > 1:
         raise UserError("A sweep belongs to one experiment. Give tracking.experiment one value.")
-    experiment_id = open_experiment(names.pop())
+    # A store that exists may refuse the experiment. One that does not is not made for a typo.
+    name, database = names.pop(), embedded_database()
+    opened = None if database and not database.exists() else open_experiment(name)
+    forget_studies()
+    experiments = [Experiment.of(job) for job in jobs]
+    experiment_id = opened or open_experiment(name)
     close_abandoned_runs(experiment_id)
 
     positions = {e.identity: position for position, e in reversed(list(enumerate(experiments)))}
     outcomes, waiting = [], []
     for position in sorted(positions.values()):
-        if run_id := find_run(experiment_id, experiments[position].identity, "FINISHED"):
+        if run_id := _finished_before(experiment_id, experiments[position]):
             Record(experiment_id, run_id).log_metrics({}, recording.asked_now())
             outcomes.append(Outcome(experiments[position].name, run_id))
         else:
@@ -83,13 +89,26 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
 
     identity = digest(sorted(positions))
     if len(positions) == 1:
-        outcomes += launch(waiting, Batch()) if waiting else []
+        outcomes += launch(waiting, Batch(1, experiment_id)) if waiting else []
     elif waiting or find_run(experiment_id, identity):
         tags = {Tag.IDENTITY: identity, Tag.COMMAND: command}
         title = f"{preset or 'sweep'}: {len(positions)} runs on {experiments[0].study.dataset.name}"
         with record_run(experiment_id, title, Kind.SWEEP, tags) as parent:
-            outcomes += launch(waiting, Batch(len(waiting), parent.run_id)) if waiting else []
+            batch = Batch(len(waiting), experiment_id, parent.run_id)
+            outcomes += launch(waiting, batch) if waiting else []
             parent.failed = any(outcome.error for outcome in outcomes)
     if waiting:
         trim_cache()
+    if any(outcome.run_id for outcome in outcomes):
+        save_view(experiment_id, experiments[-1].study.comparable)
     return outcomes
+
+
+def _finished_before(experiment_id: str, experiment: Experiment) -> str | None:
+    """The id of a whole run with the same result. One that has lost its model makes way."""
+    while run_id := find_run(experiment_id, experiment.identity, "FINISHED"):
+        if find_model_of(run_id):
+            return run_id
+        log.info("%s is run again: the model of run %s was deleted.", experiment.name, run_id[:8])
+        mark_failed(run_id, "Its model was deleted, so it was run again.")
+    return None

@@ -1,0 +1,145 @@
+"""A run as it was recorded, whatever has been done to its tags since.
+
+MLflow's UI can edit or delete any tag, and never a parameter or an input. So the tags of a
+`StoredRun` are worked out again from those, here and nowhere else.
+"""
+
+import math
+import re
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import pandas as pd
+from mlflow.entities import Run
+from mlflow.utils.mlflow_tags import MLFLOW_USER
+
+from glaucolab.cache import digest
+from glaucolab.tracking.owner import this_user, user_of
+from glaucolab.tracking.schema import AXES, Artifact, Kind, Tag, check_format, is_demo, protocol_of
+from glaucolab.tracking.store import open_store, relocated, store_errors
+
+# The tags that nothing else in a run implies, and the parameters that keep a copy of them.
+FIXED = {
+    tag: f"glaucolab.{tag.removeprefix('glaucolab.')}"
+    for tag in (Tag.KIND, Tag.IDENTITY, Tag.COMPARABLE, Tag.DATA, Tag.COMMAND, Tag.VERSION)
+}
+_UNKNOWN = {
+    Tag.DATA: "unknown data",
+    Tag.PROTOCOL: "unknown",
+    Tag.COMPARABLE: "unknown",
+    Tag.VERSION: "unknown",
+    Tag.COMMAND: f"# The command was deleted. The run's {Artifact.CONFIG} holds every setting.",
+}
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    run_id: str
+    experiment_id: str
+    name: str
+    status: str
+    artifact_uri: str
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    tags: Mapping[str, str]
+
+    @classmethod
+    def of(cls, run: Run) -> "StoredRun":
+        """From what MLflow's client gives."""
+        info, data = run.info, run.data
+        uses = run.inputs.dataset_inputs if run.inputs else []
+        training = [use.dataset for use in uses if any(t.value == "training" for t in use.tags)]
+        return cls.restored(
+            (info.run_id, info.experiment_id, info.run_name, info.status, info.artifact_uri),
+            info.start_time,
+            data.params,
+            {name: value for name, value in data.metrics.items() if not math.isnan(value)},
+            data.tags,
+            (training[0].name, training[0].digest) if training else None,
+        )
+
+    @classmethod
+    def restored(
+        cls,
+        info: tuple[str, str, str, str, str],
+        started: int,
+        params: Mapping[str, str],
+        metrics: Mapping[str, float],
+        tags: Mapping[str, str],
+        training: tuple[str, str] | None,
+    ) -> "StoredRun":
+        """`info` holds the first five fields, `started` is in milliseconds, and `training` is the
+        name and the digest of the data set."""
+        run_id, experiment_id, name, status, location = info
+        if tags.get(Tag.FORMAT, "").isdecimal():
+            check_format(run_id, tags)
+        fixed = {tag: params[key] for tag, key in FIXED.items() if key in params}
+        params = {key: value for key, value in params.items() if key not in FIXED.values()}
+        tags = {**tags, **_implied(params, tags, started, training), **fixed}
+        if tags[Tag.KIND] == Kind.CONFIGURATION:
+            is_intact = Tag.COMPARABLE in fixed or _is_hash(tags.get(Tag.COMPARABLE, ""))
+            if not is_intact and training and status == "FINISHED":
+                tags[Tag.COMPARABLE] = digest(training[1], _groups(run_id), tags[Tag.PROTOCOL])
+            tags = _UNKNOWN | tags
+        return cls(run_id, experiment_id, name, status, relocated(location), params, metrics, tags)
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status == "FINISHED"
+
+    @property
+    def user(self) -> str:
+        """The login name of whoever ran it."""
+        return self.tags.get(MLFLOW_USER) or user_of(self.tags.get(Tag.OWNER, ""))
+
+    @property
+    def is_own(self) -> bool:
+        return self.user == this_user()
+
+    def is_tagged(self, tag: str) -> bool:
+        return self.tags.get(tag) == "true"
+
+
+def _implied(
+    params: Mapping[str, str],
+    tags: Mapping[str, str],
+    started: int,
+    training: tuple[str, str] | None,
+) -> dict[str, str]:
+    """What follows from the rest of the run. The first release's runs have no `FIXED` copies."""
+    implied = {Tag.KIND: _kind(params, tags)}
+    if not re.match(r"2\d{3}-\d\d-\d\dT", tags.get(Tag.ASKED, "")):
+        implied[Tag.ASKED] = datetime.fromtimestamp((started or 0) / 1000, UTC).isoformat()
+    if implied[Tag.KIND] == Kind.EVALUATION and "model" in params:
+        implied[Tag.MODEL] = params["model"]
+    if training:
+        implied[Tag.DATA] = training[0]
+    if "validation.nested" in params:
+        protocol = protocol_of(params)
+        implied[Tag.PROTOCOL] = str(protocol)
+        implied[Tag.OPTIMISTIC] = str(protocol.optimistic).lower()
+        implied[Tag.DEMO] = str(is_demo(params)).lower()
+    return implied
+
+
+def _kind(params: Mapping[str, str], tags: Mapping[str, str]) -> str:
+    """Empty for a run that another program made."""
+    if all(axis in params for axis in AXES):
+        return Kind.CONFIGURATION
+    if not any(tag.startswith("glaucolab.") for tag in tags):
+        return ""
+    return Kind.EVALUATION if "model" in params else tags.get(Tag.KIND, Kind.SWEEP)
+
+
+def _is_hash(text: str) -> bool:
+    return bool(re.fullmatch("[0-9a-f]{32}", text))
+
+
+@store_errors()
+def _groups(run_id: str) -> list[int]:
+    """With the data and the protocol, what the first release made `Tag.COMPARABLE` of."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = open_store().download_artifacts(run_id, Artifact.PREDICTIONS, folder)
+        return list(pd.read_csv(path)["group"].tolist())
