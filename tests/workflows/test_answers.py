@@ -112,9 +112,15 @@ def test_a_demo_model_is_never_ok(lab, monkeypatch, caplog):
 def test_a_runs_test_set_and_evaluate_leave_out_the_same_images(lab, tmp_path, caplog):
     other = write_demo(tmp_path / "other", 10, seed=5, size=160)
     save(other / "normal/macula.png", macula())
+    rows = [
+        f"{file.name},{file.parent.name},{f'p{number // 2}' if number < 8 else ''}"
+        for number, file in enumerate(sorted(other.rglob("*.*g")))
+    ]
+    (other / "labels.csv").write_text("\n".join(["image,label,patient", *rows]))
     run = lab.run(f"data.test_path={other}")
     printed = lab("evaluate", other, "--model", f"runs:/{run.info.run_id}/model")
     assert "By image (10 images)" in printed
+    assert "By patient (8 images)" in printed
     assert "1 with no answer" in printed
 
     (evaluation,) = lab.runs("evaluation")

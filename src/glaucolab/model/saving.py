@@ -22,7 +22,7 @@ def save_model(
     code: Code,
     trained_on: Sequence[str],
     folder: Path,
-    is_demo: bool | None = None,
+    is_demo: bool,
 ) -> None:
     """`trained_on` holds the training files' digests, by which the model knows them again."""
     for name, source in code.files().items():
@@ -33,12 +33,11 @@ def save_model(
     manifest = {
         "format": glaucolab_loader.MODEL_FORMAT,
         "glaucolab": __version__,
+        "demo": is_demo,
         "trained_on": sorted(trained_on),
         "example_files": [base64.b64encode(file).decode() for file in examples],
         "example_probabilities": detector.predict(examples)["probability"].tolist(),
     }
-    if is_demo is not None:
-        manifest["demo"] = is_demo
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
