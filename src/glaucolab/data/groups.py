@@ -10,8 +10,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from glaucolab.data.dataset import Sample
 from glaucolab.data.same_eye.search import same_eye_pairs
-
-Pair = tuple[int, int]
+from glaucolab.data.same_eye.shortlist import Pair
 
 PAIRED_COPIES = 10  # A file is paired with this many of its copies, so that pairs stay few.
 

@@ -5,8 +5,8 @@ import numpy as np
 
 from glaucolab.data.same_eye.views import vessel_map
 
-ZOOMS = 1.26 ** -np.arange(4)
-MOST_LANDMARKS = 240
+ZOOMS = 1.3 ** -np.arange(3)
+MOST_LANDMARKS = 200  # in a view
 RINGS = np.array([2.5, 5, 7.5, 10, 13], np.float32)  # pixels from a landmark
 SPOKES = np.exp(2j * np.pi * (np.arange(24) + 0.5) / 24).astype(np.complex64)
 BITS = 128  # in each half of a look
@@ -14,20 +14,25 @@ BITS = 128  # in each half of a look
 # Points of the plane are complex numbers, in units of the view's side. An arrow holds a landmark's
 # size and direction, so that the ratio of two arrows is a zoom and a turn. A look has two halves:
 # a mirror leaves the bits of `even` as they are, and inverts those of `odd`.
-LANDMARK = np.dtype([("place", "c8"), ("arrow", "c8"), ("even", "u1", 16), ("odd", "u1", 16)])
+LANDMARK = np.dtype(
+    [("view", "i4"), ("place", "c8"), ("arrow", "c8"), ("even", "u1", 16), ("odd", "u1", 16)]
+)
 
 _PATTERN = (RINGS[:, None] * SPOKES).ravel()
-_PLANES = np.random.default_rng(0).standard_normal((2, len(_PATTERN) // 2, BITS), np.float32)
+# A mirror reverses the order of the spokes.
+_RANDOM = np.random.default_rng(0).standard_normal((len(RINGS), len(SPOKES), BITS), np.float32)
+_PLANES = np.reshape([_RANDOM + _RANDOM[:, ::-1], _RANDOM - _RANDOM[:, ::-1]], (2, -1, BITS))
 
 
-def find_landmarks(view: np.ndarray) -> np.ndarray:
-    """The `LANDMARK` records of a view, at several sizes so that a zoomed copy shares some."""
+def find_landmarks(views: list[np.ndarray]) -> np.ndarray:
+    """The `LANDMARK` records of an image, at several sizes so that a zoomed copy shares some."""
     found = []
-    sides = np.rint(len(view) * ZOOMS).astype(int)
-    for side, most in zip(sides, MOST_LANDMARKS * sides // sides.sum(), strict=True):
-        view = cv2.resize(view, (side, side))
-        vessels = vessel_map(view)
-        found.append(_describe(vessels, _corners(vessels, most)))
+    for number, view in enumerate(views):
+        sides = np.rint(len(view) * ZOOMS).astype(int)
+        for side, most in zip(sides, MOST_LANDMARKS * sides // sides.sum(), strict=True):
+            vessels = vessel_map(view := cv2.resize(view, (side, side)))
+            found.append(_describe(vessels, _corners(vessels, most)))
+            found[-1]["view"] = number
     return np.concatenate(found)
 
 
@@ -45,13 +50,11 @@ def _describe(vessels: np.ndarray, places: np.ndarray) -> np.ndarray:
         return landmarks
     direction = np.exp(1j * np.angle(_sample(vessels, places[:, None] + _PATTERN) @ _PATTERN))
     around = _sample(vessels, places[:, None] + direction[:, None] * _PATTERN)
-    left, right = np.split(around.reshape(len(places), len(RINGS), -1), 2, axis=2)
-    even, odd = ((left + sign * right[..., ::-1]).reshape(len(places), -1) for sign in (1, -1))
-    landmarks["place"] = (places + 0.5 + 0.5j) / len(vessels)
+    even, odd = around @ _PLANES
+    even -= even.mean(axis=0)  # What all corners have in common tells none of them apart.
+    landmarks["even"], landmarks["odd"] = np.packbits([even > 0, odd > 0], axis=2)
+    landmarks["place"] = (places + (0.5 + 0.5j)) / len(vessels)
     landmarks["arrow"] = direction / len(vessels)
-    # What all corners have in common tells none of them apart.
-    landmarks["even"] = np.packbits((even - even.mean(axis=0)) @ _PLANES[0] > 0, axis=1)
-    landmarks["odd"] = np.packbits(odd @ _PLANES[1] > 0, axis=1)
     return landmarks
 
 

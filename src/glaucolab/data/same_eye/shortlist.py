@@ -1,4 +1,4 @@
-"""Which views are worth comparing, found without comparing them all."""
+"""Which images are worth comparing, found without comparing them all."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,11 @@ SORTS = 32
 ALIKE_BITS = 52  # of a look's 256
 LONGEST_LIST = 10
 
+Pair = tuple[int, int]
+
 
 def votes_between(landmarks: Sequence[np.ndarray]) -> sparse.coo_array:
-    """For each two views, in both orders, how many landmarks they seem to share.
+    """For each two images, in both orders, how many landmarks they seem to share.
 
     Each shared landmark is a vote. One that resembles many others, as a speck on the lens does,
     has its vote divided among them.
@@ -27,32 +29,28 @@ def votes_between(landmarks: Sequence[np.ndarray]) -> sparse.coo_array:
     return (votes + votes.T).tocoo()
 
 
-def shortlists(
-    votes: sparse.coo_array, eye_of: np.ndarray, seekers: np.ndarray
-) -> list[list[tuple[int, int]]]:
-    """For each eye in `seekers`, the other eyes with most votes, the likeliest first.
+def shortlists(votes: sparse.coo_array, eye_of: np.ndarray, seekers: list[int]) -> list[list[Pair]]:
+    """For the eye of each image in `seekers`, the other eyes with most votes, the likeliest first.
 
-    `eye_of` numbers the eye of each view. Two eyes are listed as their two most alike views.
+    `eye_of` numbers the eye of each image. Two eyes are listed as their two most alike images.
     """
-    eyes, sizes = eye_of.astype(np.int64), np.bincount(eye_of)
-    wanted = np.isin(eyes, seekers)[votes.row] & (eyes[votes.row] != eyes[votes.col])
-    one, other, weights = votes.row[wanted], votes.col[wanted], votes.data[wanted]
-    meetings, meeting_of = np.unique(eyes[one] * len(sizes) + eyes[other], return_inverse=True)
-    seeker, candidate = np.divmod(meetings, len(sizes))
-    strongest = np.zeros(len(meetings), weights.dtype)
-    np.maximum.at(strongest, meeting_of, weights)
-    best = np.flatnonzero(weights == strongest[meeting_of])
-    best = best[np.unique(meeting_of[best], return_index=True)[1]]
-    views = np.sort(np.c_[one[best], other[best]])
+    wanted = np.isin(eye_of, eye_of[seekers])[votes.row] & (eye_of[votes.row] != eye_of[votes.col])
+    order = np.flatnonzero(wanted)[np.argsort(-votes.data[wanted], kind="stable")]
+    one, other = votes.row[order], votes.col[order]
+    meetings, best, meeting_of = np.unique(
+        eye_of[one] * len(eye_of) + eye_of[other], return_index=True, return_inverse=True
+    )
+    seeker, candidate = np.divmod(meetings, len(eye_of))
     # An eye with many images gathers many votes by chance.
-    scores = np.bincount(meeting_of, weights) / np.sqrt(sizes[candidate])
+    scores = np.bincount(meeting_of, votes.data[order]) / np.sqrt(np.bincount(eye_of)[candidate])
+    pairs = np.sort(np.c_[one[best], other[best]])
     rows = np.split(np.arange(len(meetings)), np.flatnonzero(np.diff(seeker)) + 1)
     ranked = (row[np.argsort(-scores[row], kind="stable")[:LONGEST_LIST]] for row in rows)
-    return [[(one, other) for one, other in views[row].tolist()] for row in ranked]
+    return [[(first, second) for first, second in pairs[row].tolist()] for row in ranked]
 
 
 def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of landmarks that look alike, mirrored or not, in different views (Charikar 2002).
+    """Pairs of landmarks that look alike, mirrored or not, in different images (Charikar 2002).
 
     Looks that differ in few bits often become neighbours when sorted by a random choice of bits.
     """
