@@ -10,6 +10,7 @@ from glaucolab.data.same_eye.landmarks import BITS
 SORTS = 32
 ALIKE_BITS = 52  # of a look's 256
 LONGEST_LIST = 10
+CHANCE_VOTES = 2.5  # Other eyes seldom gather more, so only the best of those below is listed.
 
 Pair = tuple[int, int]
 
@@ -45,8 +46,12 @@ def shortlists(votes: sparse.coo_array, eye_of: np.ndarray, seekers: list[int]) 
     scores = np.bincount(meeting_of, votes.data[order]) / np.sqrt(np.bincount(eye_of)[candidate])
     pairs = np.sort(np.c_[one[best], other[best]])
     rows = np.split(np.arange(len(meetings)), np.flatnonzero(np.diff(seeker)) + 1)
-    ranked = (row[np.argsort(-scores[row], kind="stable")[:LONGEST_LIST]] for row in rows)
-    return [[(first, second) for first, second in pairs[row].tolist()] for row in ranked]
+    lengths = (min(LONGEST_LIST, 1 + (scores[row] > CHANCE_VOTES).sum()) for row in rows)
+    ranked = (row[np.argsort(-scores[row], kind="stable")] for row in rows)
+    return [
+        [(first, second) for first, second in pairs[row[:length]].tolist()]
+        for row, length in zip(ranked, lengths, strict=True)
+    ]
 
 
 def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
