@@ -103,10 +103,9 @@ def _measure_image(data: bytes) -> list[float]:
         pixels, size = preview_image(data, THUMBNAIL)
     except NoPicture:
         raise NotFundus from None
-    is_fundus, disc = glance(pixels)
-    if not is_fundus:  # Few photographs need the full decode and the close look that settle it.
-        seen = sight(pixels := decode_image(data))
-        is_fundus, disc = seen.is_fundus, seen.disc
+    is_plain, disc = glance(pixels)
+    # Few photographs need the full decode and the close look, which cost three times as much.
+    is_fundus = is_plain or sight(decode_image(data)).is_fundus
     height, width = pixels.shape[:2]
     place = (disc.x + 0.5) / width, (disc.y + 0.5) / height, disc.radius / max(width, height)
     return [is_fundus, is_grey(pixels), *size, *cv2.mean(pixels)[:3], *place]

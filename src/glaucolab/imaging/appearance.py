@@ -19,8 +19,7 @@ def looks_like_fundus(rgb: np.ndarray, field: np.ndarray, has_disc: bool) -> boo
         return False
 
     light = np.log(light + 12)
-    slopes = cv2.magnitude(cv2.Sobel(light, -1, 1, 0), cv2.Sobel(light, -1, 0, 1))
-    gentle, steep = np.percentile(slopes[::3, ::3][sample] / 8, [50, 97])
+    gentle, steep = np.percentile(_slopes(light)[::3, ::3][sample], [50, 97])
     is_drawn = steep >= 20 * gentle or gentle < 1e-4  # flat ground between sharp edges
     colours = rgb[::3, ::3][sample].astype(np.float32)
     if is_drawn or not _has_structure(light, inner) or not _has_one_hue(colours):
@@ -32,11 +31,21 @@ def looks_like_fundus(rgb: np.ndarray, field: np.ndarray, has_disc: bool) -> boo
 
 
 def _has_structure(light: np.ndarray, inner: np.ndarray) -> bool:
-    """Vessels give about as much coarse detail as fine. Noise is all fine; a ramp has neither."""
-    soft = cv2.GaussianBlur(light, (0, 0), 1.2)
-    fine = cv2.mean(np.abs(light - soft), inner)[0]
-    coarse = cv2.mean(np.abs(soft - cv2.blur(light, (13, 13))), inner)[0]
-    return coarse > max(0.4 * fine, 0.002)
+    """A retina has broad shading, detail and thin lines.
+
+    Noise has no broad shading. A ramp, a heat map and a blurred mask have little else.
+    """
+    soft, broad = cv2.GaussianBlur(light, (0, 0), 1.2), cv2.blur(light, (13, 13))
+    shading = cv2.meanStdDev(broad, mask=inner)[1].item()
+    detail = cv2.mean(np.abs(soft - broad), inner)[0]
+    curves = soft - cv2.blur(soft, (7, 7))
+    lines = np.median(np.abs(curves - cv2.blur(curves, (7, 7)))[::3, ::3][inner[::3, ::3] > 0])
+    slope = cv2.mean(_slopes(soft), inner)[0]
+    return bool(detail > 0.002 and 1.5 * detail < shading < 40 * detail and lines > 0.07 * slope)
+
+
+def _slopes(light: np.ndarray) -> np.ndarray:
+    return cv2.magnitude(cv2.Sobel(light, -1, 1, 0), cv2.Sobel(light, -1, 0, 1)) / 8
 
 
 def _has_one_hue(colours: np.ndarray) -> bool:

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from glaucolab.imaging.appearance import looks_like_fundus
-from glaucolab.imaging.field import field_of_view
+from glaucolab.imaging.field import Field, field_of_view
 from glaucolab.imaging.frame import Disc
 from glaucolab.imaging.locating import locate, locate_roughly
 from glaucolab.imaging.resampling import thumbnail
@@ -29,16 +30,29 @@ def sight(rgb: np.ndarray) -> Sighting:
     field = field_of_view(small)
     disc, probability = locate(rgb, small, field.mask)
     has_disc = probability > CONVINCING
-    is_fundus = min(rgb.shape[:2]) >= SMALLEST and looks_like_fundus(small, field.mask, has_disc)
+    is_fundus = min(rgb.shape[:2]) >= SMALLEST and (
+        looks_like_fundus(small, field.mask, has_disc)
+        or (looks_like_fundus(small, field.mask, True) and _has_disc_in_grey(rgb, small, field))
+    )
     return Sighting(is_fundus, field.is_round, disc, is_fundus and has_disc)
 
 
 def glance(rgb: np.ndarray) -> tuple[bool, Disc]:
-    """Whether an image is plainly a fundus, and roughly where its disc is, at half the cost.
+    """Whether an image is plainly a fundus, and roughly where its disc is; quicker than `sight`.
 
     What passes would pass `sight`. What does not may still do so, by showing a convincing disc.
     """
     small = thumbnail(rgb, THUMBNAIL)
     field = field_of_view(small).mask
     is_plain = min(rgb.shape[:2]) >= SMALLEST and looks_like_fundus(small, field, has_disc=False)
-    return is_plain, locate_roughly(small, field).resized(small.shape, rgb.shape)
+    disc = locate_roughly(small if is_plain else _grey(small), field)
+    return is_plain, disc.resized(small.shape, rgb.shape)
+
+
+def _has_disc_in_grey(rgb: np.ndarray, small: np.ndarray, field: Field) -> bool:
+    """A false hue can hide the disc from the network. Grey seldom does."""
+    return locate(_grey(rgb), _grey(small), field.mask)[1] > CONVINCING
+
+
+def _grey(rgb: np.ndarray) -> np.ndarray:
+    return cv2.transform(rgb, np.full((3, 3), 1 / 3))
