@@ -2,7 +2,6 @@
 
 from contextlib import contextmanager
 
-import pytest
 from sqlalchemy import Engine, event
 
 from glaucolab.data.loading import load_data
@@ -54,21 +53,12 @@ def test_two_runs_are_first_to_open_one_experiment(lab):
         assert [open_experiment("new")] == theirs
 
 
-@pytest.mark.parametrize(
-    ("table", "earlier_promotions"),
-    [("registered_models", 0), ("registered_model_aliases", 0), ("registered_model_tags", 1)],
-)
-def test_two_promotions_at_once_keep_both_versions(lab, table, earlier_promotions):
-    run_id, in_order_of_finishing = lab.run().info.run_id, []
+def test_two_promotions_are_first_to_register_one_name(lab):
+    run_id = lab.run().info.run_id
 
     def promote():
-        in_order_of_finishing.append(CHAMPION.promote(run_id, "card", {}).version)
+        return CHAMPION.promote(run_id, "card", {}, in_place_of=None)
 
-    for _ in range(earlier_promotions):
-        promote()
-    with overtaken(table, promote):
-        promote()
-
-    *_, theirs, ours = in_order_of_finishing
-    assert CHAMPION.holder().version == ours != theirs
-    assert CHAMPION.roll_back().version == theirs
+    with overtaken("registered_models", promote):
+        assert promote() is None
+    assert CHAMPION.holder().number == "1"

@@ -1,11 +1,17 @@
 """The model card: what a colleague must know before relying on a model."""
 
-import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import compress
+from math import isnan
+from typing import Any
 
 from tabulate import tabulate
 
+from glaucolab.data.words import counted
 from glaucolab.evaluation.metrics import predictive_values
+from glaucolab.evaluation.protocol import Protocol
+from glaucolab.report.wording import markdown_text, with_interval
 
 # Of people aged 40 to 80 worldwide (Tham et al. 2014).
 SCREENING_PREVALENCE = 0.035
@@ -27,92 +33,171 @@ VIEWS = {
     "test_": "Outside test",
 }
 
-CARD = """\
-# Glaucoma classifier: {name}
-
-## Intended use
-
+INTENDED_USE = """\
 For research only. This is not a medical device, and must not inform anybody's care. It gives the
 probability of glaucoma for a fundus photograph like those that it was trained on. Accuracy falls
-on a new camera or population: measure it there first, with `glaucolab evaluate`.
-{warnings}
-## Data
+on a new camera or population: measure it there first, with `glaucolab evaluate`."""
+DEMO = "**Demo.** It was trained on generated images, and knows nothing of real eyes."
+OPTIMISTIC = "**Optimistic.** Its validation flatters it: expect less on new patients."
+MASKS = (
+    'It was trained with disc masks, and finds the disc itself in new images: see "With the found '
+    'disc". The other figures of its own run had the help of masks.'
+)
+RUN_IS_GONE = "**Its run is gone** from the store, and with it the facts of its training."
+NO_PATIENTS = (
+    "Patients are unknown, so one person's two eyes may lie in different folds, which flatters "
+    "the results."
+)
 
-{data}: {images:.0f} images in {groups:.0f} groups (patients or eyes). {share:.1%} show glaucoma,
-and the probabilities assume that share.
 
-## Method
+@dataclass(frozen=True)
+class Training:
+    """What a run recorded as it trained a model."""
 
-{method}. Validation: {protocol}. The model was then refitted on all the images.
+    params: Mapping[str, str]
+    metrics: Mapping[str, float]
+    data: Mapping[str, Any]  # its data.json
+    protocol: Protocol
 
-## Results, with 95% intervals
+    @property
+    def had_masks(self) -> bool:
+        return "found_disc_auc" in self.metrics
 
-{table}
 
-Glaucoma is called at a probability of {threshold:.3f} or more (rule: {rule}). At a screening
-prevalence of {prevalence:.1%}, the positive predictive value would be {ppv:.1%} and the negative
-predictive value {npv:.1%}.
-"""
+@dataclass(frozen=True)
+class Outside:
+    """A model's `test_*` metrics on one set, and the run that holds them."""
+
+    data: str
+    run_id: str
+    metrics: Mapping[str, float]
 
 
 def model_card(
-    params: Mapping[str, str],
-    metrics: Mapping[str, float],
-    tags: Mapping[str, str],
+    training: Training | None,
+    outside: Sequence[Outside] = (),
     checks: Sequence[str] = (),
+    is_demo: bool = False,
+    last_card: str = "",
 ) -> str:
-    """Markdown. `checks` holds what was found when the model was promoted."""
-    uses_found_disc = "found_disc_auc" in metrics
-    shipped = "found_disc_" if uses_found_disc else ""
-    rates = metrics[f"{shipped}sensitivity"], metrics[f"{shipped}specificity"]
-    ppv, npv = predictive_values(*rates, SCREENING_PREVALENCE)
-    warnings = {
-        "**Demo.** It was trained on generated images, and knows nothing of real eyes.": (
-            tags["demo"] == "true"
-        ),
-        "**Optimistic.** Its validation flatters it: expect less on new patients.": (
-            tags["optimistic"] == "true"
-        ),
-        'It was trained with disc masks, and finds the disc itself in new images: see "With the '
-        'found disc".': uses_found_disc,
-    }
-    axes = ("descriptor", "channel", "preprocess", "framing", "classifier", "optimizer")
-    card = CARD.format(
-        name=_text(f"{params['descriptor']} with {params['classifier']}"),
-        warnings="".join(f"\n{warning}\n" for warning, applies in warnings.items() if applies),
-        data=_text(tags["data"]),
-        images=metrics["images"],
-        groups=metrics["groups"],
-        share=metrics["glaucoma_images"] / metrics["images"],
-        method=", ".join(f"{axis} {_text(params[axis])}" for axis in axes).capitalize(),
-        protocol=_text(tags["protocol"]),
-        table=metrics_table(metrics, VIEWS),
-        threshold=metrics["threshold"],
-        rule=params["validation.threshold"],
-        prevalence=SCREENING_PREVALENCE,
-        ppv=ppv,
-        npv=npv,
-    )
+    """The card, in Markdown.
+
+    `checks` holds what was found when the model was promoted. A model whose run is gone has no
+    `training`, and its card quotes the `last_card` that was made while the run was there.
+    """
+    title, sections = "Glaucoma classifier", {"Intended use": [INTENDED_USE, *[DEMO] * is_demo]}
+    if training:
+        params = training.params
+        title += markdown_text(f": {params['descriptor']} with {params['classifier']}")
+        sections["Intended use"] += _warnings(training)
+        sections["Data"] = _data(training)
+        sections["Method"] = [_method(training)]
+        sections["Results of cross-validation, with 95% intervals"] = _results(training)
+    else:
+        sections["Intended use"].append(RUN_IS_GONE)
+    sections["Results on other data, with 95% intervals"] = _outside(outside)
     if checks:
-        card += "\n## Promotion\n\n" + "".join(f"- {_text(check)}\n" for check in checks)
-    return card
+        sections["Promotion"] = [_bullets(checks)]
+    if last_card:
+        sections["Its last card"] = ["\n".join(f"> {line}" for line in last_card.splitlines())]
+    parts = [part for heading, body in sections.items() for part in (f"## {heading}", *body)]
+    return "\n\n".join([f"# {title}", *parts]) + "\n"
 
 
 def metrics_table(metrics: Mapping[str, float], views: Mapping[str, str]) -> str:
     """A Markdown table that also reads as plain text, with a column for each prefix present."""
     prefixes = [prefix for prefix in views if f"{prefix}accuracy" in metrics]
     rows = [
-        [label, *(_cell(metrics, p + name) for p in prefixes)] for name, label in METRICS.items()
+        [label, *(with_interval(metrics, prefix + name) or "-" for prefix in prefixes)]
+        for name, label in METRICS.items()
     ]
-    return tabulate(rows, ["Metric", *(views[prefix] for prefix in prefixes)], "github")
+    headings = [views[prefix] + _coverage(metrics, prefix) for prefix in prefixes]
+    return tabulate(rows, ["Metric", *headings], "github")
 
 
-def _cell(metrics: Mapping[str, float], name: str) -> str:
-    if name not in metrics:
-        return "-"
-    return f"{metrics[name]:.3f} ({metrics[f'{name}_low']:.3f} to {metrics[f'{name}_high']:.3f})"
+def _coverage(metrics: Mapping[str, float], prefix: str) -> str:
+    """Figures by patient leave out the images of no known patient."""
+    is_counted = prefix.endswith("patient_") and f"{prefix}images" in metrics
+    return f" ({metrics[f'{prefix}images']:.0f} images)" if is_counted else ""
 
 
-def _text(words: str) -> str:
-    """Users' words, which must not become Markdown or HTML."""
-    return re.sub(r"([\\`*\[\]<>|#&]|\b_|_\b)", r"\\\1", " ".join(words.split()))
+def _warnings(training: Training) -> list[str]:
+    applies = training.protocol.optimistic, training.had_masks
+    return list(compress((OPTIMISTIC, MASKS), applies))
+
+
+def _data(training: Training) -> list[str]:
+    data, metrics = training.data, training.metrics
+    images, patients = metrics["images"], data["patients"]
+    sentences = [
+        f"{markdown_text(data['name'])}: {images:.0f} images. "
+        f"{metrics['glaucoma_images'] / images:.1%} show glaucoma, and the probabilities assume "
+        "that share."
+    ]
+    if patients:
+        covered = metrics.get("patient_images")
+        whom = counted(patients, "patient")
+        sentences.append(
+            f"{covered:.0f} of the images are of {whom} whom the data names."
+            if covered
+            else f"The data names {whom}."
+        )
+    if training.protocol.grouped:
+        kept = "a known patient or of one eye" if patients else "one eye"
+        sentences.append(f"Folds kept {metrics['groups']:.0f} groups whole: the images of {kept}.")
+    # Earlier releases recorded no cautions.
+    cautions = data.get("cautions", [] if patients else [NO_PATIENTS])
+    return [" ".join(sentences), *([_bullets(cautions)] if cautions else [])]
+
+
+def _method(training: Training) -> str:
+    axes = ("descriptor", "channel", "preprocess", "framing", "classifier", "optimizer")
+    options = ", ".join(f"{axis} {training.params[axis]}" for axis in axes).capitalize()
+    method = markdown_text(f"{options}. Validation: {training.protocol}.")
+    return f"{method} The model was then refitted on all the images."
+
+
+def _results(training: Training) -> list[str]:
+    metrics, shipped = training.metrics, "found_disc_" if training.had_masks else ""
+    rates = metrics[f"{shipped}sensitivity"], metrics[f"{shipped}specificity"]
+    ppv, npv = predictive_values(*rates, SCREENING_PREVALENCE)
+    inside = {prefix: view for prefix, view in VIEWS.items() if not prefix.startswith("test_")}
+    return [
+        metrics_table(metrics, inside),
+        f"Glaucoma is called at a probability of {metrics['threshold']:.3f} or more (rule: "
+        f"{training.params['validation.threshold']}). If the cross-validated sensitivity and "
+        f"specificity held at a screening prevalence of {SCREENING_PREVALENCE:.1%}, the positive "
+        f"predictive value would be {_share(ppv)} and the negative predictive value {_share(npv)}.",
+    ]
+
+
+def _outside(outside: Sequence[Outside]) -> list[str]:
+    if not outside:
+        return ["None is on record: the model has not been tested outside its training data."]
+    shown = ("auc", "sensitivity", "specificity", "kappa")
+    rows = [
+        [
+            markdown_text(result.data) + suffix,
+            f"{result.metrics[count]:.0f}"
+            if (count := f"{prefix}images") in result.metrics
+            else "-",
+            *(with_interval(result.metrics, prefix + name) or "-" for name in shown),
+            result.run_id[:8],
+        ]
+        for result in outside
+        for prefix, suffix in {"test_": "", "test_patient_": ", by patient"}.items()
+        if f"{prefix}accuracy" in result.metrics
+    ]
+    headings = ["Data", "Images", *(METRICS[name] for name in shown), "Run"]
+    return [
+        tabulate(rows, headings, "github", disable_numparse=True),
+        "The threshold stayed as it was trained. Images that overlap with training are left out.",
+    ]
+
+
+def _share(value: float) -> str:
+    return "undefined" if isnan(value) else f"{value:.1%}"
+
+
+def _bullets(sentences: Sequence[str]) -> str:
+    return "\n".join(f"- {markdown_text(sentence)}" for sentence in sentences)

@@ -1,30 +1,37 @@
-"""Registered versions, their aliases, and the history through which an alias can walk back."""
+"""Aliases, and the history through which an alias can walk back."""
 
 import json
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 
-from mlflow.entities.model_registry import ModelVersion, RegisteredModel
+from mlflow.entities.model_registry import RegisteredModel
 from mlflow.exceptions import MlflowException
 
 from glaucolab.errors import UserError
-from glaucolab.tracking.models import model_id_of
-from glaucolab.tracking.queries import StoredRun
-from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors, unless_missing
+from glaucolab.tracking.schema import VersionTag
+from glaucolab.tracking.store import open_store, store_errors, unless_missing
+from glaucolab.tracking.turns import turn_at
+from glaucolab.tracking.versions import Version, find_version, register, versions_named
 
+# Tags of a registered model, each followed by an alias's name.
+HOLDERS = "glaucolab.holders."
+EARLIER_HOLDERS = "glaucolab.history."
 LONGEST_HISTORY = 500  # as many as fit in a tag
 
 
 @dataclass(frozen=True)
 class Alias:
+    """A name, such as champion, for one version of a registered model at a time."""
+
     model: str
     name: str
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"\w[\w.-]{0,199}", self.model):
-            raise UserError(f'"{self.model}" cannot name a model. Use letters, digits, ., _ and -.')
+        if not re.fullmatch(r"(?!\.\.)[^/:]{1,256}", self.model) or not self.model.strip(". \t\n"):
+            raise UserError(
+                f'"{self.model}" cannot name a model. Use up to 256 characters, without / or :.'
+            )
         if not re.fullmatch(r"(?!(latest|v\d+)$)[\w-]{1,199}", self.name, re.IGNORECASE):
             raise UserError(
                 f'"{self.name}" cannot be an alias. Use letters, digits, _ and -, and neither '
@@ -35,86 +42,99 @@ class Alias:
         return f"models:/{self.model}@{self.name}"
 
     @store_errors()
-    def holder(self) -> ModelVersion | None:
-        registered = self._registered()
-        number = registered.aliases.get(self.name) if registered else None
-        return find_version(self.model, str(number)) if number else None
+    def holder(self) -> Version | None:
+        """The version that the alias points at now."""
+        number = self._held(self._registered())
+        return find_version(self.model, number) if number else None
 
     @store_errors()
-    def promote(self, run_id: str, card: str, tags: Mapping[str, str]) -> ModelVersion:
-        """Register the run's model as a new version, and move the alias to it."""
-        client, model_id = open_store(), model_id_of(run_id)
+    def promote(
+        self, run_id: str, card: str, tags: Mapping[str, str], in_place_of: Version | None
+    ) -> Version | None:
+        """Register the run's model as a new version, and move the alias to it.
+
+        Does nothing, and returns None, if `in_place_of` is no longer the holder.
+        """
         if not self._registered():
-            with suppress(MlflowException):  # Another process was first.
-                client.create_registered_model(self.model)
-        version = client.create_model_version(
-            self.model,
-            f"models:/{model_id}",
-            run_id,
-            dict(tags),
-            description=card,
-            model_id=model_id,
-        )
-        again_if_overtaken(lambda: self._move_to(version))
-        return version
+            try:
+                open_store().create_registered_model(self.model)
+            except MlflowException:
+                if not self._registered():  # Otherwise another process was first.
+                    raise
+        with turn_at(self.model) as require_turn:
+            registered = self._registered()
+            if self._held(registered) != (in_place_of.number if in_place_of else None):
+                return None
+            version, history = register(self.model, run_id, card, tags), self._history(registered)
+            require_turn()
+            # Wherever we are killed, the record lacks no earlier holder, and has no false one.
+            self._record(history)
+            open_store().set_registered_model_alias(self.model, self.name, version.number)
+            self._record([*history, version.number])
+            return version
 
     @store_errors()
-    def roll_back(self) -> ModelVersion:
-        """Move the alias to its last holder that still exists."""
-        holder, history = self.holder(), self._history()
-        if holder is None:
-            raise UserError(f"Nothing holds {self}, so there is nothing to roll back.")
-        while history:
-            number = history.pop()
-            if number != str(holder.version) and (earlier := find_version(self.model, number)):
-                open_store().set_registered_model_alias(self.model, self.name, number)
-                self._keep_history(history)
-                return earlier
+    def roll_back(self) -> Version:
+        """Move the alias to its last holder that still exists, and return that version."""
+        if not self._history(self._registered()):
+            raise UserError(f"Nothing has held {self}, so there is nothing to roll back.")
+        with turn_at(self.model) as require_turn:
+            registered = self._registered()
+            held, history = self._held(registered), self._history(registered)
+            while history:
+                number = history.pop()
+                if number != held and (earlier := find_version(self.model, number)):
+                    require_turn()
+                    self._record([*history, number])
+                    open_store().set_registered_model_alias(self.model, self.name, number)
+                    return earlier
+        if held is None:
+            raise UserError(f"Every version that held {self} has been deleted. Promote a run.")
         raise UserError(
-            f"Version {holder.version} is the earliest to have held {self}, so it stays. "
-            "Promote another run to replace it."
+            f"Version {held} is the earliest on record to have held {self} that still exists, so "
+            "it stays. Promote another run, or move the alias in MLflow's UI."
         )
-
-    def _move_to(self, version: ModelVersion) -> None:
-        # The history first: if the alias then fails to move, rollback skips its own holder.
-        if holder := self.holder():
-            self._keep_history([*self._history(), str(holder.version)])
-        open_store().set_registered_model_alias(self.model, self.name, version.version)
 
     def _registered(self) -> RegisteredModel | None:
         with unless_missing():
             return open_store().get_registered_model(self.model)
         return None
 
-    def _history(self) -> list[str]:
-        """The earlier holders, oldest first."""
-        registered = self._registered()
-        return list(json.loads(registered.tags.get(self._history_tag, "[]"))) if registered else []
+    def _held(self, registered: RegisteredModel | None) -> str | None:
+        number = registered.aliases.get(self.name) if registered else None
+        return str(number) if number else None
 
-    def _keep_history(self, history: list[str]) -> None:
+    def _history(self, registered: RegisteredModel | None) -> list[str]:
+        """The holders, oldest first. MLflow's UI moves an alias and leaves no trace, so the record
+        includes the holder that we last knew of, and the present one is added to it here."""
+        if registered is None:
+            return []
+        record, held = registered.tags.get(HOLDERS + self.name), self._held(registered)
+        history = self._earlier_history(registered) if record is None else _numbers(record)
+        return [*history, held] if held and history[-1:] != [held] else history
+
+    def _earlier_history(self, registered: RegisteredModel) -> list[str]:
+        """Earlier releases left the holder out of their record. If the alias has since left it,
+        it is taken to be the latest version that they promoted and no other alias accounts for."""
+        history = _numbers(registered.tags.get(EARLIER_HOLDERS + self.name, ""))
+        held = self._held(registered)
+        known = {str(number) for alias, number in registered.aliases.items() if alias != self.name}
+        for key, record in registered.tags.items():
+            known.update(_numbers(record) if key.startswith((HOLDERS, EARLIER_HOLDERS)) else ())
+        unaccounted = [
+            version.number
+            for version in versions_named(self.model)
+            if VersionTag.AUC in version.tags and VersionTag.CHECKS not in version.tags
+            if version.number not in known and int(version.number) > int(["0", *history][-1])
+        ]
+        has_left = held not in unaccounted and (held or history)
+        return history + unaccounted[-1:] if has_left else history
+
+    def _record(self, history: list[str]) -> None:
         text = json.dumps(history[-LONGEST_HISTORY:])
-        open_store().set_registered_model_tag(self.model, self._history_tag, text)
-
-    @property
-    def _history_tag(self) -> str:
-        return f"glaucolab.history.{self.name}"
+        open_store().set_registered_model_tag(self.model, HOLDERS + self.name, text)
 
 
-@store_errors()
-def find_version(model: str, number: str) -> ModelVersion | None:
-    with unless_missing():
-        return open_store().get_model_version(model, number)
-    return None
-
-
-def uri_of(version: ModelVersion) -> str:
-    return f"models:/{version.name}/{version.version}"
-
-
-@store_errors()
-def run_of(version: ModelVersion) -> StoredRun | None:
-    """Even if it was deleted in the UI. None once it has been purged, which a version outlives."""
-    if version.run_id:
-        with unless_missing():
-            return StoredRun.of(open_store().get_run(version.run_id))
-    return None
+def _numbers(record: str) -> list[str]:
+    """Not read as JSON, since the UI lets anything be typed into a tag."""
+    return re.findall(r"\b\d{1,9}\b", record)

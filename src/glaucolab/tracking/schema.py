@@ -30,6 +30,23 @@ class Tag:
     PARENT = "mlflow.parentRunId"
 
 
+class Param:
+    """Of an evaluation. A configuration's parameters are its config."""
+
+    MODEL = "model"  # the address that the model had then
+    MODEL_RUN = "model_run"  # the run that trained it; earlier releases did not record it
+
+
+class VersionTag:
+    """Of a version that `promote` registered, beside its run's data, demo and optimistic."""
+
+    AUC = "auc"
+    FORCED = "forced"
+    OVERRIDDEN = "overridden"  # the objections that --force overrode
+    CHECKS = "glaucolab.checks"  # what the gate found, one finding a line
+    CARD = "glaucolab.card"  # a hash of the description as we wrote it, to tell a user's edits
+
+
 class Kind:
     CONFIGURATION = "configuration"
     SWEEP = "sweep"
@@ -54,12 +71,17 @@ class Artifact:
     DRIVERS = "drivers.csv"
 
 
+def is_configuration(params: Mapping[str, str]) -> bool:
+    """Whether a run trained a model, unlike a sweep, an evaluation or another program's run."""
+    return all(axis in params for axis in AXES)
+
+
 def is_demo(params: Mapping[str, str]) -> bool:
     """Whether a configuration was trained on generated images.
 
     Its tags say so too, but MLflow's UI can change a tag, and never a parameter.
     """
-    return "descriptor" in params and params.get("data.path", "") in ("", "[]")
+    return is_configuration(params) and params.get("data.path", "") in ("", "[]")
 
 
 def protocol_of(params: Mapping[str, str]) -> Protocol:

@@ -1,9 +1,12 @@
 """A finished model, threshold frozen, on another labelled set."""
 
 import logging
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
+import pandas as pd
 import yaml
 
 from glaucolab.data.dataset import Dataset, Sample
@@ -13,16 +16,19 @@ from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
 from glaucolab.evaluation.breakdowns import subgroup_table
 from glaucolab.evaluation.nested import labelled
-from glaucolab.evaluation.outside import outside_metrics, report_overlap
+from glaucolab.evaluation.outside import answered, outside_metrics, report_overlap
 from glaucolab.parallel import one_thread_each
 from glaucolab.report.csv_text import to_csv
 from glaucolab.report.plots import performance_plots
 from glaucolab.tracking.artifacts import read_text
+from glaucolab.tracking.owner import this_user
 from glaucolab.tracking.queries import StoredRun
-from glaucolab.tracking.runs import record_run
-from glaucolab.tracking.schema import Artifact, Kind, Tag
+from glaucolab.tracking.runs import Record, record_run
+from glaucolab.tracking.schema import Artifact, Kind, Param, Tag
 from glaucolab.tracking.store import open_experiment, require_reachable
-from glaucolab.workflows.locating import find_model
+from glaucolab.tracking.versions import run_id_in
+from glaucolab.workflows.cards import refresh_cards
+from glaucolab.workflows.locating import FoundModel, find_model
 from glaucolab.workflows.predicting import score_files
 from glaucolab.workflows.settings import Tracking
 from glaucolab.workflows.study import announce, check_subgroups
@@ -45,31 +51,61 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
     groups = find_groups(dataset.samples).groups
     overlaps = _overlaps(dataset, groups, found.run, set(model.manifest["trained_on"]))
     report_overlap(dataset, overlaps)
+    if overlaps.all():
+        raise UserError(
+            f"Every image in {dataset.name} was used in training. Evaluate on new fundus images."
+        )
 
-    answers = score_files(model, [sample.path for sample in dataset.samples])
-    table = labelled(dataset, groups).join(answers).assign(overlaps=overlaps.astype(int))
-    scored = table.dropna(subset="probability").astype({"probability": float, "prediction": int})
-    new = scored[scored["overlaps"] == 0]
+    name, trained_in = f"{found.name} on {dataset.name}", run_id_in(str(found.folder))
+    # The run is opened first, so that no scoring is lost to a store that will not take it.
+    with _record(found, name, dataset) as record:
+        answers = score_files(model, [sample.path for sample in dataset.samples])
+        for sample in dataset.samples:
+            sample.content()  # Stops if a file has changed since it was hashed.
+        table = labelled(dataset, groups).join(answers).assign(overlaps=overlaps.astype(int))
+        metrics, files = _findings(table, dataset, name)
+        params = {Param.MODEL: found.name, "threshold": answers["threshold"].iloc[0]}
+        record.log_params(params | ({Param.MODEL_RUN: trained_in} if trained_in else {}))
+        record.log_dataset(dataset, "testing")
+        record.log_files(files)
+        record.log_metrics(metrics)
+    if trained_in:
+        refresh_cards(trained_in)
+    return record.run_id, metrics
+
+
+@contextmanager
+def _record(found: FoundModel, name: str, dataset: Dataset) -> Iterator[Record]:
+    """A run beside the model's own, or else in an experiment of this user's."""
+    tags = {Tag.MODEL: found.name, Tag.DATA: dataset.name}
+    with ExitStack() as stack:
+        try:
+            place = found.run.experiment_id if found.run else open_experiment(Tracking.experiment)
+            record = stack.enter_context(record_run(place, name, Kind.EVALUATION, tags))
+        except UserError:  # The experiment is a colleague's, or was deleted.
+            own = f"evaluations by {os.environ.get('MLFLOW_TRACKING_USERNAME') or this_user()}"
+            place = open_experiment(own)
+            record = stack.enter_context(record_run(place, name, Kind.EVALUATION, tags))
+            log.info('The model\'s experiment takes no run from you, so this goes to "%s".', own)
+        yield record
+
+
+def _findings(
+    table: pd.DataFrame, dataset: Dataset, name: str
+) -> tuple[dict[str, float], dict[str, str | bytes]]:
+    new = answered(table[table["overlaps"] == 0])
     if new.empty:
-        why = "was used in training" if overlaps.all() else "is left out or could not be scored"
-        raise UserError(f"Every image in {dataset.name} {why}. Evaluate on new fundus images.")
-    metrics = outside_metrics(scored, dataset, SEED) | {"test_unscored": len(table) - len(scored)}
-
-    name = f"{found.name} on {dataset.name}"
+        raise UserError(
+            f"Every image in {dataset.name} is left out or could not be scored. "
+            "Evaluate on new fundus images."
+        )
     files: dict[str, str | bytes] = {
         Artifact.TEST_PREDICTIONS: to_csv(table),
         **performance_plots(new, name),
     }
     if (subgroups := subgroup_table(new, dataset, SEED)) is not None:
         files[Artifact.TEST_SUBGROUPS] = to_csv(subgroups)
-    experiment_id = found.run.experiment_id if found.run else open_experiment(Tracking.experiment)
-    tags = {Tag.MODEL: found.name, Tag.DATA: dataset.name}
-    with record_run(experiment_id, name, Kind.EVALUATION, tags) as record:
-        record.log_params({"model": found.name, "threshold": answers["threshold"].iloc[0]})
-        record.log_dataset(dataset, "testing")
-        record.log_files(files)
-        record.log_metrics(metrics)
-    return record.run_id, metrics
+    return outside_metrics(table, dataset, SEED), files
 
 
 def _overlaps(

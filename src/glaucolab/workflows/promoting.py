@@ -1,48 +1,100 @@
-"""Moving an alias to a run's model, through the gate."""
+"""Moving an alias: to a run's model through the gate, or back."""
+
+from collections.abc import Sequence
 
 from glaucolab.errors import UserError
-from glaucolab.report.card import model_card
-from glaucolab.tracking.queries import resolve_run
-from glaucolab.tracking.registry import Alias, run_of
-from glaucolab.tracking.schema import Kind, Tag
+from glaucolab.tracking.queries import StoredRun, experiment_name, resolve_run
+from glaucolab.tracking.registry import Alias
+from glaucolab.tracking.schema import Tag, VersionTag, is_configuration, is_demo, protocol_of
+from glaucolab.workflows.cards import card_of, data_of
 from glaucolab.workflows.compare import best_run
-from glaucolab.workflows.gate import check_against, check_alone
+from glaucolab.workflows.gate import Check, check_against, check_alone
 
 
-def promote(which: str, alias: Alias, force: bool = False, unless_held: bool = False) -> str:
-    """Register a run's model and move the alias, if the checks allow. Returns what happened."""
-    run = best_run() if which == "best" else resolve_run(which)
-    label = f"run {run.run_id[:8]} ({run.name})"
-    if run.tags.get(Tag.KIND) != Kind.CONFIGURATION:
-        raise UserError(f"There is no model in {label}. Pick a run from `glaucolab compare`.")
+def promote(
+    which: str,
+    alias: Alias,
+    force: bool = False,
+    unless_held: bool = False,
+    experiment: str | None = None,
+) -> str:
+    """Register a run's model and move the alias to it, if the checks allow.
+
+    Parameters
+    ----------
+    which
+        The start of a run's id, or "best" for the run at the top of `compare`.
+    force
+        Go on despite the checks, and record that in the version.
+    unless_held
+        Leave a model of real data in place.
+    experiment
+        Where "best" looks. By default, in the experiment of the user's own latest run.
+
+    Returns
+    -------
+    What happened, with what the checks found. A refusal is a `UserError` with every reason.
+    """
+    if experiment and which != "best":
+        raise UserError("A run's id and --experiment each choose the run to promote. Give one.")
+    run = best_run(experiment) if which == "best" else resolve_run(which)
+    label = _label(run)
     if not run.is_finished:
         raise UserError(f"Not promoted: {label} is {run.status}, so it has no whole model.")
+    if not is_configuration(run.params):
+        raise UserError(f"There is no model in {label}. Pick a run from `glaucolab compare`.")
 
-    holder, is_demo = alias.holder(), run.is_tagged(Tag.DEMO)
-    real_holder = holder is not None and holder.tags.get(Tag.DEMO) != "true"
-    if holder and holder.run_id == run.run_id:
-        return f"{alias} is already {label}, as version {holder.version}."
-    if holder and real_holder and unless_held:
-        return f"{alias} stays at version {holder.version}, a model of real data."
-    if real_holder and is_demo:
-        raise UserError(
-            f"Not promoted: {label} is a demo, and {alias} is a model of real data. "
-            "Use another --name or --alias."
-        )
+    alone: list[Check] = []
+    while True:  # If another promotion gets in first, the run is judged against the new holder.
+        holder = alias.holder()
+        if holder and holder.run_id == run.run_id:
+            return f"{alias} is already {label}, as version {holder.number}."
+        is_real_held = holder is not None and not holder.is_demo()
+        if holder and is_real_held and unless_held:
+            return f"{alias} stays at version {holder.number}, a model of real data."
+        if is_real_held and is_demo(run.params):
+            raise UserError(
+                f"Not promoted: {label} is a demo, and {alias} is a model of real data. "
+                "Use another --name or --alias."
+            )
+        checks = alone = alone or list(check_alone(run))
+        if holder and (is_real_held or is_demo(run.params)):
+            checks = [*alone, *check_against(run, holder)]
+        if not force and (objections := _objections(checks)):
+            reasons = "".join(f"\n  - {objection}" for objection in objections)
+            raise UserError(f"Not promoted: {label}.{reasons}\n--force overrides, and is recorded.")
+        findings = [("" if check.passed else "FORCED: ") + check.finding for check in checks]
+        tags = _tags(run, findings) | (_forced_tags(checks) if force else {})
+        if version := alias.promote(run.run_id, card_of(run, findings), tags, in_place_of=holder):
+            return "\n  - ".join([f"{alias} is now version {version.number}: {label}.", *findings])
 
-    checks = list(check_alone(run))
-    if holder and (real_holder or is_demo):
-        checks.append(check_against(run, run_of(holder)))
-    objections = [check.finding for check in checks if not check.passed]
-    if objections and not force:
-        reasons = "".join(f"\n  - {objection}" for objection in objections)
-        raise UserError(f"Not promoted: {label}.{reasons}\n--force overrides, and is recorded.")
 
-    findings = [check.finding if check.passed else f"FORCED: {check.finding}" for check in checks]
-    tags = {key: run.tags[key] for key in (Tag.DATA, Tag.DEMO, Tag.OPTIMISTIC)}
-    tags["auc"] = f"{run.metrics['auc']:.3f}"
-    if force:
-        tags |= {"forced": "true", "overridden": " ".join(objections) or "nothing"}
-    card = model_card(run.params, run.metrics, run.tags, findings)
-    promoted = alias.promote(run.run_id, card, tags)
-    return "\n  - ".join([f"{alias} is now version {promoted.version}: {label}.", *findings])
+def roll_back(alias: Alias) -> str:
+    """Move the alias to its last holder that still exists. Returns what happened."""
+    version = alias.roll_back()
+    return f"{alias} is back at version {version.number}{', a demo' * version.is_demo()}."
+
+
+def _label(run: StoredRun) -> str:
+    whose = "" if run.is_own else f"{run.user}'s "
+    experiment = experiment_name(run.experiment_id)
+    return f'{whose}run {run.run_id[:8]} ({run.name}) of the experiment "{experiment}"'
+
+
+def _objections(checks: Sequence[Check]) -> list[str]:
+    return [check.finding for check in checks if not check.passed]
+
+
+def _tags(run: StoredRun, findings: Sequence[str]) -> dict[str, str]:
+    return {
+        Tag.DATA: data_of(run)["name"],
+        Tag.DEMO: str(is_demo(run.params)).lower(),
+        Tag.OPTIMISTIC: str(protocol_of(run.params).optimistic).lower(),
+        VersionTag.AUC: f"{run.metrics['auc']:.3f}",
+        VersionTag.CHECKS: "\n".join(findings),
+    }
+
+
+def _forced_tags(checks: Sequence[Check]) -> dict[str, str]:
+    overridden = " ".join(_objections(checks)) or "nothing"
+    return {VersionTag.FORCED: "true", VersionTag.OVERRIDDEN: overridden}

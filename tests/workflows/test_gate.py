@@ -1,0 +1,192 @@
+"""The gate weighs all the evidence in the store, and refuses what it cannot check."""
+
+import re
+import shlex
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from glaucolab.data.demo import write_demo
+from glaucolab.errors import UserError
+from glaucolab.workflows import gate, study
+
+GOOD = ("descriptor=zones", "classifier=logistic")
+WEAK = ("descriptor=lbp", "classifier=logistic")
+
+
+@pytest.fixture(scope="module")
+def sets(tmp_path_factory):
+    """Two more clinics, and the second again with its labels reversed."""
+    folder = tmp_path_factory.mktemp("sets")
+    write_demo(folder / "other", 60, seed=7, size=160)
+    reverse(write_demo(folder / "third", 40, seed=8, size=160), folder / "reversed")
+    return folder
+
+
+def reverse(source, target):
+    for old, new in ("glaucoma", "normal"), ("normal", "glaucoma"):
+        shutil.copytree(source / old, target / new)
+    return target
+
+
+def champion(lab):
+    return lab.client.get_model_version_by_alias("glaucoma", "champion").run_id
+
+
+def refusal(lab, run):
+    with pytest.raises(UserError, match="Not promoted") as caught:
+        lab("promote", run.info.run_id)
+    return str(caught.value)
+
+
+def follow(lab, advice, folder):
+    commands = re.findall(r"`glaucolab (evaluate .*?)`", advice)
+    assert len(commands) == 2
+    for command in commands:
+        lab(*(folder if word == "FOLDER" else word for word in shlex.split(command)))
+
+
+@pytest.mark.parametrize("purged", [False, True])
+def test_an_incomparable_run_is_refused_until_both_are_evaluated_on_one_set(lab, sets, purged):
+    weak = lab.run(*WEAK)
+    lab("promote", "best", "--force")
+    if purged:
+        lab.client._tracking_client.store._hard_delete_run(weak.info.run_id)
+    good = lab.run(*GOOD, data=sets / "other")
+    advice = refusal(lab, good)
+    assert ("its run is gone" if purged else "they share no data") in advice
+
+    follow(lab, advice, sets / "third")
+    assert "not worse than the holder on 40 images of third" in lab("promote", good.info.run_id)
+    assert champion(lab) == good.info.run_id
+    if not purged:
+        assert "is worse than the holder on 40 images of third" in refusal(lab, weak)
+
+
+def test_a_set_that_one_of_them_was_trained_on_compares_nothing(lab, sets):
+    lab.run(*WEAK)
+    lab("promote", "best", "--force")
+    good = lab.run(*GOOD, data=sets / "other")
+    mixed = shutil.copytree(sets / "other", "mixed")
+    for image in sorted((sets / "third").rglob("*.jpg"))[::10]:
+        shutil.copy(image, f"{mixed}/{image.parent.name}/new_{image.name}")
+    follow(lab, refusal(lab, good), mixed)
+    assert "could not be compared" in refusal(lab, good)
+
+
+def test_a_shared_test_set_compares_two_runs_with_no_evaluate(lab, sets):
+    lab.run(*WEAK, f"data.test_path={sets / 'third'}")
+    lab("promote", "best", "--force")
+    lab.run(*GOOD, f"data.test_path={sets / 'third'}", data=sets / "other")
+    assert "not worse than the holder on 40 images of third" in lab("promote", "best")
+
+
+def test_reversed_labels_never_displace_the_holder(lab, sets, tmp_path):
+    good = lab.run(*GOOD)
+    lab("promote", "best")
+    backwards = lab.run(*GOOD, data=reverse(lab.eyes, tmp_path / "backwards"))
+    advice = refusal(lab, backwards)
+    assert "60 of their 60 shared images differ in label" in advice
+    follow(lab, advice, sets / "third")
+    assert "is worse than the holder" in refusal(lab, backwards)
+    assert champion(lab) == good.info.run_id
+
+
+def test_a_few_shared_images_do_not_stand_for_the_holders_data(lab, sets, tmp_path):
+    lab.run(*WEAK)
+    lab("promote", "best", "--force")
+    data = shutil.copytree(sets / "other", tmp_path / "data")
+    for image in sorted(lab.eyes.rglob("*.jpg"))[::5]:
+        shutil.copy(image, data / image.parent.name / f"shared_{image.name}")
+    assert "they share too little data" in refusal(lab, lab.run(*GOOD, data=data))
+
+
+def test_a_run_that_failed_its_own_test_set_is_refused(lab, sets):
+    run = lab.run(*GOOD, f"data.test_path={sets / 'reversed'}")
+    assert run.data.metrics["auc"] > 0.8 > 0.2 > run.data.metrics["test_auc"]
+    assert re.search(r"On reversed \(40 images.*not surely above chance", refusal(lab, run))
+
+
+def test_a_failed_evaluation_counts_under_any_name_until_it_is_deleted(lab, sets):
+    run = lab.run(*GOOD)
+    lab("promote", "best", "--name", "trial")
+    lab("export", "model", "--model", "models:/trial@champion")
+    lab.client.rename_registered_model("trial", "renamed")
+    lab("evaluate", sets / "reversed", "--model", "model")
+    assert "On reversed" in refusal(lab, run)
+    lab.client.delete_run(lab.runs("evaluation")[0].info.run_id)
+    assert "is now version 1" in lab("promote", run.info.run_id)
+
+
+def test_an_evaluation_too_small_to_tell_blocks_nothing(lab, sets, tmp_path):
+    run = lab.run(*GOOD)
+    for label in "glaucoma", "normal":
+        (tmp_path / "few" / label).mkdir(parents=True)
+        shutil.copy(min((sets / "third" / label).iterdir()), tmp_path / "few" / label)
+    lab("evaluate", "few", "--model", f"runs:/{run.info.run_id}/model")
+    assert "too few images to tell" in lab("promote", "best")
+
+
+def test_the_same_auc_with_a_threshold_that_misses_glaucoma_is_refused(lab):
+    good = lab.run(*GOOD)
+    blind = lab.run(*GOOD, "validation.threshold=fixed", "validation.target=0.9999")
+    assert blind.data.metrics["auc"] == good.data.metrics["auc"]
+    assert "gets most glaucoma wrong" in refusal(lab, blind)
+    lab("promote", good.info.run_id)
+    assert "Its calls are worse than the holder's" in refusal(lab, blind)
+    lab("promote", blind.info.run_id, "--force")
+    assert "is now version 3" in lab("promote", good.info.run_id)
+
+
+@pytest.mark.parametrize("images", [60, 700])
+def test_noise_in_the_calls_seldom_refuses_an_equal_model(images):
+    random, labels = np.random.default_rng(0), np.arange(images) % 2
+
+    def answers(shared):
+        scores = 2 * labels + 0.8 * shared + 0.6 * random.normal(size=images)
+        threshold = 1 + random.normal(scale=0.15)
+        return pd.DataFrame(
+            {"label": labels, "group": np.arange(images), "prediction": scores > threshold}
+        )
+
+    shared = random.normal(size=(100, images))
+    checks = [gate.check_calls(gate.Pairing("", answers(row), answers(row))) for row in shared]
+    assert sum(not check.passed for check in checks) <= 2
+
+
+def test_an_optimistic_holder_is_displaced_only_by_evidence(lab, sets):
+    lab.run(*GOOD, "validation=paper")
+    lab("promote", "best", "--force")
+    assert "the holder's score is higher, but optimistic" in refusal(lab, lab.run(*WEAK))
+
+
+def test_a_demo_gives_way_to_a_demo_that_it_cannot_be_compared_with(lab, monkeypatch):
+    monkeypatch.setattr(study, "DEMO_IMAGES", 60)
+    first = lab.run(*GOOD, data="null")
+    lab("promote", "best")
+    lab.client._tracking_client.store._hard_delete_run(first.info.run_id)
+    assert "\n**Demo.**" in lab.client.get_model_version("glaucoma", "1").description
+    lab.run(*GOOD, "seed=1", data="null")
+    assert "is now version 2" in lab("promote", "best", "--unless-held")
+
+
+def test_editing_a_runs_tags_does_not_get_it_past_the_gate(lab):
+    run = lab.run(*GOOD, "validation=paper")
+    lab.client.set_tag(run.info.run_id, "optimistic", "false")
+    lab.client.delete_tag(run.info.run_id, "protocol")
+    assert "Its validation is optimistic" in refusal(lab, run)
+
+
+def test_best_is_the_users_own_unless_an_experiment_is_named(lab, monkeypatch):
+    own = lab.run(*GOOD, "tracking.experiment=mine")
+    with monkeypatch.context() as patch:
+        patch.setattr("psutil.Process.username", lambda _: "ana")
+        theirs = lab.run(*GOOD, "tracking.experiment=side")
+    assert 'of the experiment "mine"' in lab("promote", "best")
+    assert champion(lab) == own.info.run_id
+    said = lab("promote", "best", "--experiment", "side")
+    assert f"ana's run {theirs.info.run_id[:8]}" in said
+    with pytest.raises(UserError, match="Give one"):
+        lab("promote", own.info.run_id, "--experiment", "side")
