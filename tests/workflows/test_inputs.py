@@ -82,13 +82,13 @@ def classifier_of(run):
 
 
 @pytest.mark.parametrize(("option", "kind"), [("svm", RbfSvm), ("committee", Committee)])
-def test_too_many_images_are_refused_before_any_is_described(
+def test_too_many_images_are_refused_before_any_is_decoded(
     lab, tmp_path, monkeypatch, option, kind
 ):
     monkeypatch.setattr(kind, "most_images", 59)
     with pytest.raises(UserError, match=r"60 training images.*at most 59"):
-        lab.run(f"classifier=logistic,{option}")
-    assert not list((tmp_path / "cache").rglob("features-*"))
+        lab.run(f"classifier={option},logistic")
+    assert not list((tmp_path / "cache").rglob("*.npy"))
 
 
 @pytest.mark.parametrize(

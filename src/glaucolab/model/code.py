@@ -69,7 +69,7 @@ class Code:
 
     def requirements(self) -> list[str]:
         """Lines for pip that install these versions on Linux, macOS and Windows."""
-        pins = {}
+        pins: dict[str, str] = {}
         for name, version in self.versions().items():
             if name in XGBOOST_BUILDS:
                 pins |= {build: f"{version}; {where}" for build, where in XGBOOST_BUILDS.items()}

@@ -17,7 +17,7 @@ from glaucolab.optimizers.search import Search
 from glaucolab.tracking.schema import AXES
 from glaucolab.workflows.building import build_describer, build_search, check_protocol
 from glaucolab.workflows.settings import Job, Settings
-from glaucolab.workflows.study import Study, open_study
+from glaucolab.workflows.study import Study, listed_images, open_study
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,6 @@ class Experiment:
         experiments = []
         for job, (describer, search) in zip(jobs, methods, strict=True):
             study = open_study(job.settings.data, job.settings.validation, job.settings.seed)
-            check_size(search.classifier, len(study.dataset))
             _refuse_pretended_colour(describer, study)
             experiments.append(cls(job, study, describer, search))
         return experiments
@@ -100,7 +99,9 @@ class Experiment:
 def _method(settings: Settings) -> tuple[Describer, Search]:
     check_protocol(settings)
     describer = build_describer(settings)
-    return describer, build_search(settings, describer)
+    search = build_search(settings, describer)
+    check_size(search.classifier, listed_images(settings.data))
+    return describer, search
 
 
 def _refuse_pretended_colour(describer: Describer, study: Study) -> None:

@@ -14,7 +14,7 @@ from glaucolab.cache import digest, source_digest, work_folder
 from glaucolab.data import demo
 from glaucolab.data.dataset import Dataset
 from glaucolab.data.groups import find_groups, overlapping
-from glaucolab.data.loading import load_data
+from glaucolab.data.loading import count_training, load_data
 from glaucolab.data.shortcuts import camera_shortcuts, column_shortcuts
 from glaucolab.data.source import DataSource, listed
 from glaucolab.data.subgroups import banded
@@ -89,9 +89,15 @@ def open_study(source: DataSource, protocol: Protocol, seed: int) -> Study:
     return Study(dataset, groups, pairs, outside, plan, protocol, is_demo=not source.path)
 
 
+@cached(LRUCache(16), key=digest)
+def listed_images(source: DataSource) -> int:
+    """How many training images there are at most, before any is opened."""
+    return count_training(source) if source.path else DEMO_IMAGES
+
+
 def forget_studies() -> None:
     """Files may have changed since the last sweep in this process."""
-    for remembered in (open_study, _load, _group):
+    for remembered in (open_study, listed_images, _load, _group):
         remembered.cache_clear()
     forget_images()
 
