@@ -35,8 +35,9 @@ def same_eye_pairs(samples: Sequence[Sample]) -> list[Pair]:
 
 def _search(samples: Sequence[Sample]) -> list[Pair]:
     shelf, images = _shelf("landmarks"), range(len(samples))
+    memory = LRUCache[int, list[np.ndarray]](VIEW_MEMORY, lambda kept: sum(v.nbytes for v in kept))
 
-    @cached(LRUCache(VIEW_MEMORY, lambda kept: sum(v.nbytes for v in kept)), lock=threading.Lock())
+    @cached(memory, lock=threading.Lock())
     def views(image: int) -> list[np.ndarray]:
         return views_of(samples[image])
 
