@@ -101,27 +101,36 @@ class TrackingServer:
 def flaky_proxy(server, fault):
     """Yields an address for `server`, and the paths whose first request has gone wrong.
 
-    With "502", the server does what each kind of POST asks, but the first reply is lost. With
-    "slow", the first request for a run is held up until that run is under way.
+    With "lost", the server does what each kind of POST asks, but the first reply becomes a 502.
+    With "refused", the 502 comes without the server being asked. With "slow", the first request
+    for a run is held up until that run is under way.
     """
     spoilt, under_way = set(), threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def forward(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            is_target = self.command == "POST" if fault == "502" else "runs/create" in self.path
+            if "Transfer-Encoding" in self.headers:  # How an empty file is sent.
+                assert self.rfile.read(5) == b"0\r\n\r\n"
+                del self.headers["Transfer-Encoding"]
+            is_target = "runs/create" in self.path if fault == "slow" else self.command == "POST"
             if is_first := is_target and self.path not in spoilt:
                 spoilt.add(self.path)
+            if is_first and fault == "refused":
+                return self.send_error(502)
             if is_first and fault == "slow":
                 under_way.wait(PATIENCE)
             elif self.command == "PUT":
                 under_way.set()
             url = f"http://127.0.0.1:{server.port}{self.path}"
             reply = requests.request(self.command, url, data=body, headers=dict(self.headers))
+            if is_first and fault == "lost":
+                return self.send_error(502)
             with suppress(ConnectionError):  # The caller has stopped waiting.
-                self.send_response(502 if is_first and fault == "502" else reply.status_code)
+                self.send_response(reply.status_code)
                 self.end_headers()
                 self.wfile.write(reply.content)
+            return None
 
         do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
 

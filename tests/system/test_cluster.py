@@ -43,15 +43,16 @@ def cluster(remote, slurm):
     return remote
 
 
-@pytest.mark.parametrize("fault", ["502", "slow"])
+@pytest.mark.parametrize("fault", ["lost", "refused", "slow"])
 def test_a_lost_or_late_reply_makes_no_double_run(remote, server, fault):
     with flaky_proxy(server, fault) as (address, spoilt):
         remote.set(MLFLOW_TRACKING_URI=address, MLFLOW_HTTP_REQUEST_MAX_RETRIES=7)
-        remote.sweep(f"tracking.experiment={fault}x").succeeds()
+        remote.set(MLFLOW_HTTP_REQUEST_TIMEOUT=15)
+        remote.sweep(f"tracking.experiment={fault}").succeeds()
     assert "/api/2.0/mlflow/runs/create" in spoilt
 
     remote.set(MLFLOW_TRACKING_URI=server.uri)
-    (run,) = remote.runs(experiment=f"{fault}x")
+    (run,) = remote.runs(experiment=fault)
     (model,) = remote.client.search_logged_models([run.info.experiment_id])
     assert run.info.status == "FINISHED"
     assert [output.model_id for output in run.outputs.model_outputs] == [model.model_id]

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from .processes import Process
+from .processes import Process, program
 
 
 @pytest.fixture(scope="module")
 def glaucolab(promoted, images):
-    user = "nobody" if os.geteuid() == 0 else None  # Nothing is read-only to root.
+    # Without its capabilities, root is bound by permissions as any user is.
+    as_a_user = [program("setpriv"), "--bounding-set=-all"] if os.geteuid() == 0 else []
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copytree(promoted.database.parent, folder / "mlruns")
@@ -23,8 +24,8 @@ def glaucolab(promoted, images):
         environment = {"PATH": os.environ["PATH"], "HOME": name}
 
         def run(*arguments):
-            command = sys.executable, "-m", "glaucolab", *arguments
-            return promoted.enter_context(Process(command, cwd=folder, env=environment, user=user))
+            command = *as_a_user, sys.executable, "-m", "glaucolab", *arguments
+            return promoted.enter_context(Process(command, cwd=folder, env=environment))
 
         yield run
 

@@ -121,6 +121,7 @@ def test_gc_purges_a_deleted_runs_model_unless_it_is_registered_or_restored(lab)
     folders = [model_folder(run_id) for run_id in runs]
     lab("promote", registered, "--force")
     lab.run("channel=gray")
+    foreign = lab.client.create_logged_model("1", "model", deleted).model_id
     for run_id in runs:
         lab.client.delete_run(run_id)
     next_command(lab)
@@ -131,6 +132,7 @@ def test_gc_purges_a_deleted_runs_model_unless_it_is_registered_or_restored(lab)
     assert [(folder / "MLmodel").exists() for folder in folders] == [False, True, True]
     assert not list(DATABASE.parent.glob(f"artifacts/*/{deleted}/artifacts/*"))
     assert model_folder(restored) == folders[2]
+    assert lab.client.get_logged_model(foreign).source_run_id == deleted
 
 
 def test_after_one_command_gc_in_a_copy_spares_the_original(lab, tmp_path):

@@ -12,6 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 from mlflow.entities import ExperimentTag
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+from mlflow.utils.file_utils import local_file_uri_to_path
 
 from glaucolab.cache import digest
 from glaucolab.tracking import migration
@@ -33,10 +34,6 @@ _WITH_ITS_RUN = "Deleted with its run."
 _IS_WANTED = """(
     EXISTS (SELECT 1 FROM runs WHERE run_uuid = source_run_id AND lifecycle_stage = 'active')
     OR source_run_id IN (SELECT run_id FROM model_versions WHERE run_id IS NOT NULL))"""
-# Once a run has been purged, its model is known by the name that glaucolab gives.
-_IS_OURS = """lifecycle_stage = 'active' AND name = 'model' AND source_run_id > '' AND (
-    EXISTS (SELECT 1 FROM tags WHERE run_uuid = source_run_id AND key LIKE 'glaucolab.%')
-    OR NOT EXISTS (SELECT 1 FROM runs WHERE run_uuid = source_run_id))"""
 
 log = logging.getLogger(__name__)
 
@@ -99,14 +96,15 @@ def follow_deletions(database: Path) -> None:
     if sqlite_file(registry_uri()) != database or not recorded_root(database):
         return  # What is registered elsewhere cannot be seen from here.
     changes = [
-        ("deleted", _WITH_ITS_RUN, f"{_IS_OURS} AND NOT {_IS_WANTED}"),
+        ("deleted", _WITH_ITS_RUN, f"lifecycle_stage = 'active' AND NOT {_IS_WANTED}"),
         ("active", None, f"status_message = '{_WITH_ITS_RUN}' AND {_IS_WANTED}"),
     ]
     with connect(database) as connection:
         for stage, message, condition in changes:
             # Looking first spares the usual case a wait for the write lock.
-            found = connection.execute(f"SELECT model_id FROM logged_models WHERE {condition}")
-            for (model_id,) in found.fetchall():
+            query = f"SELECT model_id, artifact_location FROM logged_models WHERE {condition}"
+            found = connection.execute(query).fetchall()
+            for model_id in [model_id for model_id, location in found if _is_ours(location)]:
                 connection.execute(
                     "UPDATE logged_models SET lifecycle_stage = ?, status_message = ?, "
                     "last_updated_timestamp_ms = ? WHERE model_id = ?",
@@ -150,6 +148,12 @@ def _upgrade(database: Path) -> None:
         )
         migration.migrate(sqlite_uri(draft))
         _copy(draft, database)
+
+
+def _is_ours(location: str) -> bool:
+    """Whether glaucolab made this model. Other programs may use the store too."""
+    manifest = Path(local_file_uri_to_path(location), "MLmodel")
+    return manifest.is_file() and b"loader_module: glaucolab_loader" in manifest.read_bytes()
 
 
 def _copy(source: Path, target: Path) -> None:

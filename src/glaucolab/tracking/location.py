@@ -26,6 +26,10 @@ def registry_uri() -> str:
     return _absolute(os.environ.get(REGISTRY_VARIABLE) or store_uri())
 
 
+def is_server() -> bool:
+    return store_uri().startswith("http")
+
+
 def embedded_database() -> Path | None:
     """The SQLite file, unless the store is of another kind."""
     return sqlite_file(store_uri())

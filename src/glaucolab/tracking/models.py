@@ -9,7 +9,6 @@ from pathlib import Path
 import mlflow.artifacts
 import mlflow.pyfunc
 from mlflow.entities import LoggedModel, LoggedModelOutput
-from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
@@ -19,9 +18,9 @@ from glaucolab.model import glaucolab_loader
 from glaucolab.model.code import Code
 from glaucolab.model.detector import Detector
 from glaucolab.model.saving import save_model, write_loader
-from glaucolab.tracking.location import store_uri
+from glaucolab.tracking.location import is_server
 from glaucolab.tracking.runs import Record
-from glaucolab.tracking.store import open_store, relocated, store_errors, unless_missing
+from glaucolab.tracking.store import open_store, relocated, store_errors, unless_missing, write_once
 
 _TYPES = {"Float64": "double", "Int64": "long", "object": "string"}
 SIGNATURE = ModelSignature(
@@ -45,10 +44,7 @@ def log_model(
         contents, folder = Path(scratch, glaucolab_loader.CONTENTS.name), Path(scratch, "pyfunc")
         save_model(detector, code, [sample.digest for sample in dataset.samples], contents, is_demo)
         loader = write_loader(Path(scratch))
-        # By this name alone does MLflow find it at runs:/ID/model.
-        model_id = client.create_logged_model(
-            record.experiment_id, "model", record.run_id, params=dict(params)
-        ).model_id
+        model_id = _create(record, params).model_id
         mlflow.pyfunc.save_model(
             folder,
             loader_module=loader.stem,
@@ -60,8 +56,13 @@ def log_model(
         )
         client.log_model_artifacts(model_id, str(folder))
     client.finalize_logged_model(model_id, "READY")
-    _link(record.run_id, model_id)
-    _delete_twins(record, model_id)
+    write_once(
+        lambda: client.log_outputs(record.run_id, [LoggedModelOutput(model_id, step=0)]),
+        lambda: find_model_of(record.run_id),
+    )
+    for twin in _models_from(record) if is_server() else []:
+        if twin.model_id != model_id:  # A slow request, served after its repeat.
+            client.delete_logged_model(twin.model_id)
     record.model_id = model_id
 
 
@@ -107,18 +108,15 @@ def _outputs(run_id: str) -> list[str]:
     return [output.model_id for output in outputs.model_outputs] if outputs else []
 
 
-def _link(run_id: str, model_id: str) -> None:
-    try:
-        open_store().log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
-    except MlflowException:  # A server refuses the repeat of a request whose reply was lost.
-        if model_id not in _outputs(run_id):
-            raise
+def _create(record: Record, params: Mapping[str, str]) -> LoggedModel:
+    # By this name alone does MLflow find it at runs:/ID/model.
+    place = record.experiment_id, "model", record.run_id
+    return write_once(
+        lambda: open_store().create_logged_model(*place, params=dict(params)),
+        lambda: next(iter(_models_from(record)), None),
+    )
 
 
-def _delete_twins(record: Record, model_id: str) -> None:
-    """As for runs: a repeated request leaves an empty model on a server."""
-    if store_uri().startswith("http"):
-        condition = f"source_run_id = '{record.run_id}'"
-        for model in open_store().search_logged_models([record.experiment_id], condition):
-            if model.model_id != model_id:
-                open_store().delete_logged_model(model.model_id)
+def _models_from(record: Record) -> list[LoggedModel]:
+    condition = f"source_run_id = '{record.run_id}'"
+    return list(open_store().search_logged_models([record.experiment_id], condition))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mlflow.entities import Dataset as StoredDataset
@@ -16,10 +17,10 @@ from mlflow.utils.validation import MAX_ENTITY_KEY_LENGTH, MAX_PARAM_VAL_LENGTH
 
 from glaucolab.data.dataset import Dataset
 from glaucolab.errors import describe_error
-from glaucolab.tracking.location import StoreError, store_uri, without_passwords
+from glaucolab.tracking.location import StoreError, is_server, without_passwords
 from glaucolab.tracking.owner import is_dead, is_requeued, this_process, this_user
 from glaucolab.tracking.schema import RUN_FORMAT, Kind, Tag
-from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors
+from glaucolab.tracking.store import again_if_overtaken, open_store, store_errors, write_once
 from glaucolab.tracking.stored_run import FIXED
 from glaucolab.tracking.view import METRICS
 
@@ -51,7 +52,8 @@ class Record:
             profile=json.dumps({"num_rows": len(dataset), "glaucoma": int(dataset.labels.sum())}),
         )
         use = DatasetInput(stored, [InputTag("mlflow.data.context", context)])
-        again_if_overtaken(lambda: open_store().log_inputs(self.run_id, [use]))
+        write = partial(open_store().log_inputs, self.run_id, [use])
+        again_if_overtaken(lambda: write_once(write, lambda: None))  # A repeat does no harm.
 
     @store_errors()
     def log_files(self, files: Mapping[str, str | bytes]) -> None:
@@ -87,17 +89,22 @@ def record_run(
     texts = {key: _short(value) for key, value in tags.items() if value is not None}
     if is_requeued():
         close_abandoned_runs(experiment_id)
+    started = int(time.time() * 1000)
+
+    def blanks() -> list[Run]:
+        """What requests for this run have made, and nothing has been logged to."""
+        runs = _search(experiment_id, f"attributes.start_time = {started}")
+        return [r for r in runs if texts.items() <= r.data.tags.items() and not r.data.params]
+
     with store_errors():
         if kind == Kind.SWEEP and (run_id := find_run(experiment_id, texts[Tag.IDENTITY])):
             client.set_tag(run_id, Tag.OWNER, texts[Tag.OWNER])
             client.update_run(run_id, "RUNNING")
-            created = None
         else:
-            created = client.create_run(experiment_id, tags=texts, run_name=name[:250])
-            run_id = created.info.run_id
+            create = partial(client.create_run, experiment_id, started, texts, name[:250])
+            run_id = write_once(create, lambda: next(iter(blanks()), None)).info.run_id
             copies = [Param(key, texts[tag]) for tag, key in FIXED.items() if tag in texts]
             client.log_batch(run_id, params=copies)
-            _delete_twins(created)
     record = Record(experiment_id, run_id)
     try:
         yield record
@@ -109,8 +116,8 @@ def record_run(
             client.set_tag(run_id, "error", without_passwords(_short(describe_error(error))))
         raise
     with store_errors():
-        if created:
-            _delete_twins(created)  # A slow request may have been served after its repeat.
+        for twin in blanks() if is_server() else []:  # A slow request, served after its repeat.
+            client.delete_run(twin.info.run_id)
         client.set_terminated(run_id, "FAILED" if record.failed else "FINISHED")
 
 
@@ -138,16 +145,6 @@ def mark_failed(run_id: str, reason: str) -> None:
     """For a run that is no longer whole. It keeps its files, but is not ranked."""
     open_store().set_terminated(run_id, "FAILED", open_store().get_run(run_id).info.end_time)
     open_store().set_tag(run_id, "error", reason)
-
-
-def _delete_twins(run: Run) -> None:
-    """MLflow repeats a request whose reply is lost or late, and a server makes a run for each."""
-    if store_uri().startswith("http"):
-        for other in _search(
-            run.info.experiment_id, f"attributes.start_time = {run.info.start_time}"
-        ):
-            if other.data.tags == run.data.tags and not other.data.params:
-                open_store().delete_run(other.info.run_id)
 
 
 def _search(experiment_id: str, condition: str) -> list[Run]:

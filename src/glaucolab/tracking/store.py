@@ -3,14 +3,17 @@
 import logging
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from importlib import import_module
 from os import W_OK, access
+from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment
+from mlflow.environment_variables import MLFLOW_HTTP_REQUEST_MAX_RETRIES
 from mlflow.exceptions import MlflowException
 from mlflow.store.db.db_types import DATABASE_ENGINES
 from mlflow.store.tracking import SEARCH_MAX_RESULTS_THRESHOLD
@@ -24,6 +27,7 @@ from glaucolab.tracking.location import (
     StoreError,
     artifact_root,
     embedded_database,
+    is_server,
     registry_uri,
     sqlite_file,
     store_uri,
@@ -40,6 +44,7 @@ _ARTIFACT_LIBRARIES = {
     "sftp": ("pysftp", "pysftp"),
 }
 
+T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -83,6 +88,24 @@ def again_if_overtaken(write: Callable[[], object]) -> None:
         if error.error_code != "BAD_REQUEST":  # A broken constraint's code, through a server too.
             raise
     write()
+
+
+def write_once(write: Callable[[], T], find: Callable[[], T | None]) -> T:
+    """For a request that creates something, which MLflow never repeats lest it be done twice.
+
+    If a server's reply is lost or late, `find` looks for the result, and only if there is none is
+    the request sent again, as often as MLflow repeats the others.
+    """
+    for attempt in range(MLFLOW_HTTP_REQUEST_MAX_RETRIES.get() if is_server() else 0):
+        try:
+            return write()
+        except MlflowException as error:
+            if error.get_http_status_code() < 500:
+                raise
+        time.sleep(2**attempt)
+        if (found := find()) is not None:
+            return found
+    return write()
 
 
 def like(text: str) -> str:
@@ -159,7 +182,10 @@ def open_experiment(name: str) -> str:
         database = embedded_database()
         location = embedded.experiment_folder(database, name).as_uri() if database else None
         with suppress(MlflowException):  # Another process was first.
-            client.create_experiment(name, location, experiment_tags())
+            write_once(
+                lambda: client.create_experiment(name, location, experiment_tags()),
+                lambda: client.get_experiment_by_name(name),
+            )
         experiment = client.get_experiment_by_name(name)
     if experiment is None:
         raise UserError(f'The store refused an experiment named "{name[:80]}". Pick another name.')
