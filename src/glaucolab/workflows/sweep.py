@@ -70,7 +70,7 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
     name, database = names.pop(), embedded_database()
     opened = None if database and not database.exists() else open_experiment(name)
     forget_studies()
-    experiments = [Experiment.of(job) for job in jobs]
+    experiments = Experiment.all_of(jobs)
     experiment_id = opened or open_experiment(name)
     close_abandoned_runs(experiment_id)
 
