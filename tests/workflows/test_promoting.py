@@ -90,7 +90,8 @@ def test_a_run_is_judged_as_it_ships_without_masks(lab, tmp_path):
         cv2.imwrite(masks / f"{image.stem}.png", telling)
         rows.append(f"{image.name},{label}")
     (data / "labels.csv").write_text("\n".join(rows))
-    assert lab.run("descriptor=dwt", f"data.masks={masks}", data=data).data.metrics["auc"] > 0.9
+    run = lab.run("descriptor=dwt", f"data.masks={masks}", "data.label_column=label", data=data)
+    assert run.data.metrics["auc"] > 0.9
     with pytest.raises(UserError, match=r"With the found disc.*not surely above chance"):
         lab("promote", "best")
 

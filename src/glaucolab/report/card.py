@@ -144,7 +144,10 @@ def _data(training: Training) -> list[str]:
         )
     if training.protocol.grouped:
         kept = "a known patient or of one eye" if patients else "one eye"
-        sentences.append(f"Folds kept {metrics['groups']:.0f} groups whole: the images of {kept}.")
+        sentences.append(
+            f"The folds kept {metrics['groups']:.0f} groups whole. A group is all the images of "
+            f"{kept}."
+        )
     # Earlier releases recorded no cautions.
     cautions = data.get("cautions", [] if patients else [NO_PATIENTS])
     return [" ".join(sentences), *([_bullets(cautions)] if cautions else [])]

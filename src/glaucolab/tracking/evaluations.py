@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 from mlflow.entities import Run
-from mlflow.store.tracking import SEARCH_MAX_RESULTS_THRESHOLD
 from mlflow.utils import get_results_from_paginated_fn
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT
 
 from glaucolab.tracking.queries import StoredRun
 from glaucolab.tracking.schema import Param
-from glaucolab.tracking.store import open_store, store_errors, unless_missing
+from glaucolab.tracking.store import experiments, open_store, store_errors, unless_missing
 from glaucolab.tracking.versions import versions_of
 
 _PAGE = 200
@@ -51,8 +50,7 @@ def evaluations_of(run_id: str) -> list[Evaluation]:
 
 def _every_evaluation() -> list[Run]:
     client = open_store()
-    experiments = client.search_experiments(max_results=SEARCH_MAX_RESULTS_THRESHOLD)
-    places = [experiment.experiment_id for experiment in experiments]
+    places = [experiment.experiment_id for experiment in experiments()]
     condition = f"params.{Param.MODEL} LIKE '%' AND attributes.status = 'FINISHED'"
     latest_first = get_results_from_paginated_fn(
         lambda size, token: client.search_runs(

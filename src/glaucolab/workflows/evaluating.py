@@ -25,7 +25,7 @@ from glaucolab.tracking.owner import this_user
 from glaucolab.tracking.queries import StoredRun
 from glaucolab.tracking.runs import Record, record_run
 from glaucolab.tracking.schema import Artifact, Kind, Param, Tag
-from glaucolab.tracking.store import open_experiment, require_reachable
+from glaucolab.tracking.store import open_experiment, require_usable, require_writable
 from glaucolab.tracking.versions import run_id_in
 from glaucolab.workflows.cards import refresh_cards
 from glaucolab.workflows.locating import FoundModel, find_model
@@ -41,7 +41,7 @@ log = logging.getLogger(__name__)
 @one_thread_each()
 def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]:
     """Returns the id of the run that records it, and the `test_*` metrics."""
-    require_reachable()
+    require_writable()
     found = find_model(model_uri)
     model = found.load()
     whole, test_part = load_data(source)
@@ -81,6 +81,7 @@ def _record(found: FoundModel, name: str, dataset: Dataset) -> Iterator[Record]:
     with ExitStack() as stack:
         try:
             place = found.run.experiment_id if found.run else open_experiment(Tracking.experiment)
+            require_usable(place)
             record = stack.enter_context(record_run(place, name, Kind.EVALUATION, tags))
         except UserError:  # The experiment is a colleague's, or was deleted.
             own = f"evaluations by {os.environ.get('MLFLOW_TRACKING_USERNAME') or this_user()}"

@@ -6,6 +6,7 @@ from glaucolab.errors import UserError
 from glaucolab.tracking.queries import StoredRun, experiment_name, resolve_run
 from glaucolab.tracking.registry import Alias
 from glaucolab.tracking.schema import Tag, VersionTag, is_configuration, is_demo, protocol_of
+from glaucolab.tracking.store import require_writable
 from glaucolab.workflows.cards import card_of, data_of
 from glaucolab.workflows.compare import best_run
 from glaucolab.workflows.gate import Check, check_against, check_alone
@@ -37,6 +38,7 @@ def promote(
     """
     if experiment and which != "best":
         raise UserError("A run's id and --experiment each choose the run to promote. Give one.")
+    require_writable()
     run = best_run(experiment) if which == "best" else resolve_run(which)
     label = _label(run)
     if not run.is_finished:
@@ -71,6 +73,7 @@ def promote(
 
 def roll_back(alias: Alias) -> str:
     """Move the alias to its last holder that still exists. Returns what happened."""
+    require_writable()
     version = alias.roll_back()
     return f"{alias} is back at version {version.number}{', a demo' * version.is_demo()}."
 
