@@ -155,17 +155,11 @@ def _roots(store: str) -> tuple[str, str]:
 
 
 @store_errors()
-def require_reachable() -> None:
-    """Fail now, not after the data has been read, if the store is a server that does not answer."""
-    if not embedded_database():
-        open_store().search_experiments(max_results=1)
-
-
-@store_errors()
 def require_writable() -> None:
-    """`require_reachable`, for a command that will write. A store is not created yet."""
-    require_reachable()
-    if database := embedded_database():
+    """Fail now, not after the work, if the store is read-only or a server that does not answer."""
+    if not (database := embedded_database()):
+        open_store().search_experiments(max_results=1)
+    else:
         nearest = next(path for path in (database, *database.parents) if path.exists())
         if not (embedded.is_writable(database) if nearest == database else access(nearest, W_OK)):
             raise StoreError(
