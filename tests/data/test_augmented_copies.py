@@ -8,7 +8,6 @@ from glaucolab.data import demo
 from glaucolab.data.demo import anatomy, demo_eye
 from glaucolab.data.groups import find_groups
 from glaucolab.data.same_eye import search
-from glaucolab.parallel import one_thread_each
 
 
 def turned(rgb, degrees, zoom=1.0, border=cv2.BORDER_CONSTANT):
@@ -41,8 +40,7 @@ def groups(put, load):
     def find(images):
         for number, pixels in enumerate(images):
             put(f"normal/{number:03}.jpg", content=pixels.astype(np.uint8))
-        with one_thread_each():
-            return find_groups(load().samples).groups.tolist()
+        return find_groups(load().samples).groups.tolist()
 
     return find
 

@@ -9,13 +9,6 @@ from glaucolab.cache import content_digest
 from glaucolab.data.dataset import Sample
 from glaucolab.data.demo import demo_eye
 from glaucolab.data.groups import find_groups, overlapping
-from glaucolab.parallel import one_thread_each
-
-
-@pytest.fixture(autouse=True)
-def threads_as_in_a_run():
-    with one_thread_each():
-        yield
 
 
 @pytest.fixture

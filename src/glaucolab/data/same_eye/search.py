@@ -16,7 +16,7 @@ from glaucolab.data.same_eye.alignment import agreement, alignments
 from glaucolab.data.same_eye.landmarks import find_landmarks
 from glaucolab.data.same_eye.shortlist import Pair, shortlists, votes_between
 from glaucolab.data.same_eye.views import views_of
-from glaucolab.parallel import parallel_map
+from glaucolab.parallel import one_thread_each, parallel_map
 
 LEAST_AGREEMENT = 0.25
 MOST_MISSES = 3  # A shortlist is given up after this many other eyes.
@@ -33,6 +33,7 @@ def same_eye_pairs(samples: Sequence[Sample]) -> list[Pair]:
     return [(first, second) for first, second in pairs.tolist()]
 
 
+@one_thread_each()  # BLAS's own threads would spin on these many small products.
 def _search(samples: Sequence[Sample]) -> list[Pair]:
     shelf, images = _shelf("landmarks"), range(len(samples))
     memory = LRUCache[int, list[np.ndarray]](VIEW_MEMORY, lambda kept: sum(v.nbytes for v in kept))
