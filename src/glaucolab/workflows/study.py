@@ -25,6 +25,7 @@ from glaucolab.evaluation.features import forget_images
 from glaucolab.evaluation.folds import Plan, plan_folds
 from glaucolab.evaluation.outside import report_overlap
 from glaucolab.evaluation.protocol import Protocol
+from glaucolab.parallel import one_thread_each
 
 DEMO_IMAGES = 160
 MOST_SUBGROUPS = 100
@@ -76,6 +77,7 @@ class Study:
 
 
 @cached(LRUCache(16), key=digest)
+@one_thread_each()
 def open_study(source: DataSource, protocol: Protocol, seed: int) -> Study:
     columns = [*listed(source.subgroups), *listed(protocol.leave_out)]
     source = replace(source, subgroups=list(dict.fromkeys(columns)))
