@@ -96,9 +96,9 @@ def test_patients_and_copies_share_a_fold_and_are_not_stored(lab, tmp_path):
 
 def test_a_column_of_too_many_values_is_no_subgroup(lab, tmp_path, monkeypatch):
     monkeypatch.setattr(study, "MOST_SUBGROUPS", 10)
-    data = with_sheet(lab.eyes, tmp_path / "data", age=range(20, 80))
-    with pytest.raises(UserError, match='"age" has 60 values'):
-        lab.run("data.subgroups=age", data=data)
+    data = with_sheet(lab.eyes, tmp_path / "data", town=[f"town {n}" for n in range(60)])
+    with pytest.raises(UserError, match='"town" has 60 values'):
+        lab.run("data.subgroups=town", data=data)
 
 
 def test_workers_cache_and_place_do_not_change_a_result(lab, tmp_path, monkeypatch):

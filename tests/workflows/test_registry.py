@@ -108,8 +108,7 @@ def test_a_real_version_made_in_the_ui_is_defended(lab, run_id):
 def test_any_name_that_mlflow_takes_works_with_an_alias(lab, run_id, name):
     register(lab, run_id, name)
     assert f"models:/{name}/1" in lab("predict", lab.eyes, "--model", f"models:/{name}@champion")
-    lab.run(*GOOD, "seed=1")
-    lab("promote", "best", "--name", name, "--force")
+    lab("promote", lab.run(*GOOD, "seed=1").info.run_id, "--name", name, "--force")
     assert "version 1" in lab("rollback", "--name", name)
 
 
