@@ -8,7 +8,6 @@ import numpy as np
 import sklearn
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import StratifiedGroupKFold
 
 from glaucolab.cache import Shelf, content_digest, source_digest
 from glaucolab.data.dataset import Dataset
@@ -91,15 +90,19 @@ def find_shortcut(
 
 
 def _fold_aucs(facts: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> list[float]:
-    def score(split: tuple[np.ndarray, np.ndarray]) -> float:
-        train, test = split
+    def score(test: np.ndarray) -> float:
         forest = RandomForestClassifier(30, min_samples_leaf=3, max_depth=10, random_state=0)
-        forest.set_params(max_samples=min(len(train), ROWS_IN_A_TREE))
-        forest.fit(facts[train], labels[train])
+        forest.set_params(max_samples=min((~test).sum(), ROWS_IN_A_TREE))
+        forest.fit(facts[~test], labels[~test])
         return roc_auc_score(labels[test], forest.predict_proba(facts[test])[:, -1])
 
-    splits = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=0).split(facts, labels, groups)
-    return parallel_map(score, [split for split in splits if len(set(labels[split[1]])) == 2])
+    # Groups are dealt out by their share of glaucoma: StratifiedGroupKFold takes seconds.
+    group_of = np.unique(groups, return_inverse=True)[1]
+    shares = np.bincount(group_of, labels) / np.bincount(group_of)
+    order = np.lexsort([np.random.default_rng(0).random(len(shares)), shares])
+    fold_of = np.argsort(order)[group_of] % FOLDS
+    tests = [fold_of == fold for fold in range(FOLDS)]
+    return parallel_map(score, [test for test in tests if len(set(labels[test])) == 2])
 
 
 def _luck(labels: np.ndarray, groups: np.ndarray) -> float | None:

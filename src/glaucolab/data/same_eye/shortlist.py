@@ -1,11 +1,13 @@
 """Which images are worth comparing, found without comparing them all."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
 
 from glaucolab.data.same_eye.landmarks import BITS
+from glaucolab.parallel import parallel_map
 
 SORTS = 32
 ALIKE_BITS = 52  # of a look's 256
@@ -15,7 +17,7 @@ CHANCE_VOTES = 2.5  # Other eyes seldom gather more, so only the best of those b
 Pair = tuple[int, int]
 
 
-def votes_between(landmarks: Sequence[np.ndarray]) -> sparse.coo_array:
+def votes_between(landmarks: Sequence[np.ndarray]) -> sparse.csr_array:
     """For each two images, in both orders, how many landmarks they seem to share.
 
     Each shared landmark is a vote. One that resembles many others, as a speck on the lens does,
@@ -27,31 +29,37 @@ def votes_between(landmarks: Sequence[np.ndarray]) -> sparse.coo_array:
     resembles = np.bincount(np.r_[first, second]).astype(np.float32)
     weights = 1 / np.sqrt(resembles[first] * resembles[second])
     votes = sparse.csr_array((weights, (owner[first], owner[second])), (len(landmarks),) * 2)
-    return (votes + votes.T).tocoo()
+    return votes + votes.T
 
 
-def shortlists(votes: sparse.coo_array, eye_of: np.ndarray, seekers: list[int]) -> list[list[Pair]]:
+def shortlists(votes: sparse.csr_array, eye_of: np.ndarray, seekers: list[int]) -> list[list[Pair]]:
     """For the eye of each image in `seekers`, the other eyes with most votes, the likeliest first.
 
     `eye_of` numbers the eye of each image. Two eyes are listed as their two most alike images.
     """
-    wanted = np.isin(eye_of, eye_of[seekers])[votes.row] & (eye_of[votes.row] != eye_of[votes.col])
-    order = np.flatnonzero(wanted)[np.argsort(-votes.data[wanted], kind="stable")]
-    one, other = votes.row[order], votes.col[order]
-    meetings, best, meeting_of = np.unique(
-        eye_of[one] * len(eye_of) + eye_of[other], return_index=True, return_inverse=True
-    )
-    seeker, candidate = np.divmod(meetings, len(eye_of))
-    # An eye with many images gathers many votes by chance.
-    scores = np.bincount(meeting_of, votes.data[order]) / np.sqrt(np.bincount(eye_of)[candidate])
-    pairs = np.sort(np.c_[one[best], other[best]])
-    rows = np.split(np.arange(len(meetings)), np.flatnonzero(np.diff(seeker)) + 1)
-    lengths = (min(LONGEST_LIST, 1 + (scores[row] > CHANCE_VOTES).sum()) for row in rows)
-    ranked = (row[np.argsort(-scores[row], kind="stable")] for row in rows)
-    return [
-        [(first, second) for first, second in pairs[row[:length]].tolist()]
-        for row, length in zip(ranked, lengths, strict=True)
-    ]
+    members = defaultdict(list)
+    for image, eye in enumerate(eye_of.tolist()):
+        members[eye].append(image)
+
+    def most_alike(eye: int, other: int) -> Pair:
+        ours, theirs = members[eye], members[other]
+        best = votes[ours][:, theirs].argmax() if len(ours) * len(theirs) > 1 else 0
+        one, another = ours[best // len(theirs)], theirs[best % len(theirs)]
+        return min(one, another), max(one, another)
+
+    def shortlist(eye: int) -> list[Pair]:
+        rows = [slice(*votes.indptr[image : image + 2]) for image in members[eye]]
+        voted_for = eye_of[np.concatenate([votes.indices[row] for row in rows])]
+        others, which = np.unique(voted_for, return_inverse=True)
+        totals = np.bincount(which, np.concatenate([votes.data[row] for row in rows]))
+        # An eye with many images gathers many votes by chance.
+        scores, others = (totals / np.sqrt(sizes[others]))[others != eye], others[others != eye]
+        length = min(LONGEST_LIST, 1 + (scores > CHANCE_VOTES).sum())
+        ranked = others[np.argsort(-scores, kind="stable")]
+        return [most_alike(eye, other) for other in ranked[:length].tolist()]
+
+    sizes = np.bincount(eye_of)
+    return [shortlist(eye) for eye in np.unique(eye_of[seekers]).tolist()]
 
 
 def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -63,10 +71,9 @@ def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray
     count = len(looks)
     index_mask = np.uint64(2 ** count.bit_length() - 1)
     words = looks.T.copy()
-    found = []
-    for _ in range(SORTS):
-        chosen, turn, pivot = rng.integers([2**64, 64, 64], dtype=np.uint64)
-        even, odd = words[rng.integers(2)], words[2 + rng.integers(2)]
+
+    def neighbours(draw: tuple[np.ndarray, int, int]) -> np.ndarray:
+        (chosen, turn, pivot), even, odd = draw[0], words[draw[1]], words[2 + draw[2]]
         odd = odd ^ -(odd >> pivot & 1)  # Relative to one of themselves, a mirror changes none.
         keys = (even & chosen) | (odd & ~chosen)
         keys = keys << turn | keys >> 64 - turn
@@ -79,6 +86,11 @@ def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray
         close = np.flatnonzero(in_even + np.minimum(in_odd, BITS - in_odd) <= ALIKE_BITS)
         first, second = order[close], order[close + 1]
         pairs = np.minimum(first, second) * count + np.maximum(first, second)
-        found.append(pairs[owner[first] != owner[second]])
-    pairs = np.sort(np.concatenate(found))
+        return pairs[owner[first] != owner[second]]
+
+    draws = [
+        (rng.integers([2**64, 64, 64], dtype=np.uint64), int(rng.integers(2)), int(rng.integers(2)))
+        for _ in range(SORTS)
+    ]
+    pairs = np.sort(np.concatenate(parallel_map(neighbours, draws)))
     return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
