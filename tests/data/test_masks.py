@@ -16,6 +16,7 @@ FORMS = {
     "16-bit 0/1": DISC.astype(np.uint16),
     "soft": np.where(DISC, 180, 40).astype(np.uint8) + CUP * np.uint8(75),
     "green": DISC[..., None] * np.uint8([0, 255, 0]),
+    "dim rim": DISC * np.uint8(30) + CUP * np.uint8(225),
     "disc and cup": DISC.astype(np.uint8) + CUP,
 }
 

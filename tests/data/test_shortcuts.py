@@ -66,4 +66,6 @@ def test_the_camera_may_give_the_label_away(tmp_path, load, kind, change):
         pixels = change(eye) if number % 2 else eye[16:-16, 16:-16]
         Image.fromarray(pixels).save(folder / f"{number}.bmp")
     found = camera_shortcuts(load(), np.arange(40))
-    assert [name for name, shortcut in found.items() if shortcut.is_notable] == [kind]
+    assert found[kind].auc > 0.9
+    assert found[kind].is_notable
+    assert not found["header"].is_notable

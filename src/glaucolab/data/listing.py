@@ -1,6 +1,6 @@
 """The files of one or more data folders, each with its name, label and mask. None is opened yet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from os.path import normpath
@@ -10,7 +10,7 @@ from glaucolab.data.dataset import FOLDER
 from glaucolab.data.files import find_images, printable
 from glaucolab.data.labels.facts import Fact, FactTable
 from glaucolab.data.labels.folders import Folder
-from glaucolab.data.labels.splits import split_part
+from glaucolab.data.labels.splits import is_numbered_afresh, split_part
 from glaucolab.data.masks import pair_masks, unmistakable_masks
 from glaucolab.data.source import DataSource, listed
 from glaucolab.data.words import counted, quoted
@@ -64,18 +64,20 @@ def list_images(
 ) -> tuple[Listing, Listing]:
     """The training folders and the test folders. One that lies inside another is no part of it."""
     keys = {"labels": _places(source.path), "test_labels": _places(source.test_path)}
+    sheets = {
+        key: _sheets_for(keys[key], listed(getattr(source, key)), f"data.{key}") for key in keys
+    }
     everywhere = [place for places in keys.values() for place in places]
+    found = {p: _files(p, source, [q for q in everywhere if p in q.parents]) for p in everywhere}
+    scopes = _scopes({place: files for place, (files, _, _) in found.items()})
+    masks = {path: fitting for _, pairs, _ in found.values() for path, fitting in pairs.items()}
     training, test = listings = Listing(), Listing()
-    masks: dict[Path, list[Path]] = {}
     for listing, (key, places) in zip(listings, keys.items(), strict=True):
-        sheets = _sheets_for(places, listed(getattr(source, key)), f"data.{key}")
-        for place, name, given in zip(places, _distinct_names(places), sheets, strict=True):
-            table, pairs = _files(place, source, [p for p in everywhere if place in p.parents])
-            scope = str(_data_set_of(place, everywhere).resolve())
-            listing.folders[name] = Folder(
-                table, source, given, f"data.{key}", scope, is_photograph
-            )
-            masks |= pairs
+        for place, name, given in zip(places, _distinct_names(places), sheets[key], strict=True):
+            files, _, notes = found[place]
+            table = FactTable(place, files, notes=list(notes))
+            folder = Folder(table, source, given, f"data.{key}", scopes[place], is_photograph)
+            listing.folders[name] = folder
     _check_keys([*training.folders.values(), *test.folders.values()], source)
     for listing in listings:
         for name, folder in listing.folders.items():
@@ -107,27 +109,34 @@ def _sheets_for(places: list[Path], sheets: list[str], key: str) -> list[list[st
 
 def _files(
     place: Path, source: DataSource, without: list[Path]
-) -> tuple[FactTable, dict[Path, list[Path]]]:
-    """A table with no claims yet, and the masks that fit each image if masks are asked for."""
+) -> tuple[list[Path], dict[Path, list[Path]], list[str]]:
+    """A folder's images, the masks that fit each if masks are asked for, and notes on them."""
     files = find_images(place, listed(source.include))
     files = [path for path in files if not any(map(path.is_relative_to, without))]
     masks = unmistakable_masks(place, files)
     files = [path for path in files if path not in masks]
     pairs = pair_masks(str(source.masks), files) if source.masks else {}
-    table = FactTable(place, list(pairs) if source.masks else files)
-    if not table.files:
+    if not (files := list(pairs) if source.masks else files):
         picked = f" that match data.include={source.include}" if source.include else ""
         raise UserError(f"{place} holds no images{picked}. Check the path.")
-    if masks and not source.masks:
-        found = counted(len(masks), "mask")
-        table.notes.append(f"{found} found and not used. To use masks, set data.masks.")
-    return table, pairs
+    unused = f"{counted(len(masks), 'mask')} found and not used. To use masks, set data.masks."
+    return files, pairs, [unused] if masks and not source.masks else []
 
 
-def _data_set_of(place: Path, everywhere: list[Path]) -> Path:
-    """The folder within which patients' numbers count: train/ and test/ are parts of one set."""
-    outermost = min(other for other in everywhere if place.is_relative_to(other))
-    return outermost.parent if split_part(outermost.name) else outermost
+def _scopes(files: dict[Path, list[Path]]) -> dict[Path, str]:
+    """For each folder, the one within which its patients' numbers count.
+
+    A folder inside another is part of its data set, and so are train/ and test/ side by side.
+    """
+    parts = defaultdict(list)
+    for place in files:
+        outermost = min(other for other in files if place.is_relative_to(other))
+        parts[outermost.parent if split_part(outermost.name) else outermost].append(place)
+    scopes = {}
+    for whole, places in parts.items():
+        are_apart = is_numbered_afresh([files[place] for place in places])
+        scopes |= {place: str((place if are_apart else whole).resolve()) for place in places}
+    return scopes
 
 
 def _check_keys(folders: list[Folder], source: DataSource) -> None:
@@ -142,6 +151,8 @@ def _check_keys(folders: list[Folder], source: DataSource) -> None:
     facts = {claim.fact for folder in folders for claim in folder.table.claims if claim.values}
     built_in = [FOLDER, "eye", *(["split"] if Fact.SPLIT in facts else [])]
     for key in ("image_column", "label_column", "patient_column", "subgroups", "split_column"):
+        if key == "patient_column" and not source.guesses_patients:
+            continue
         others = built_in if key in ("subgroups", "split_column") else []
         for heading in listed(getattr(source, key)):
             is_known = heading in others or (others and heading in facts)

@@ -37,7 +37,7 @@ def load_data(source: DataSource, needs_labels: bool = True) -> tuple[Dataset, D
     dataset = _dataset(training.name, samples, training)
     if not test.folders:
         return dataset, None
-    return dataset, _dataset(test.name, _samples(test, opened[1], patients, source), test)
+    return dataset, _test_set(test.name, _samples(test, opened[1], patients, source), test)
 
 
 def count_training(source: DataSource) -> int:
@@ -129,7 +129,7 @@ def _split(listing: Listing, samples: list[Sample], source: DataSource) -> tuple
         part = test if sample.columns[column] in held else training
         part.append(replace(sample, columns={key: sample.columns[key] for key in kept}))
     name = f"{listing.name} ({column}: {some(held)})"
-    return _dataset(listing.name, training, listing), _dataset(name, test, Listing())
+    return _dataset(listing.name, training, listing), _test_set(name, test, Listing())
 
 
 def _dataset(name: str, samples: list[Sample], listing: Listing) -> Dataset:
@@ -138,6 +138,11 @@ def _dataset(name: str, samples: list[Sample], listing: Listing) -> Dataset:
         raise UserError(f"No image in {name} is left: {some(_with_reasons(excluded))}.")
     notes = (*listing.notes(), *summarise(samples, excluded))
     return Dataset(name, tuple(samples), excluded, notes)
+
+
+def _test_set(name: str, samples: list[Sample], listing: Listing) -> Dataset:
+    dataset = _dataset(name, samples, listing)
+    return replace(dataset, notes=(f"The test set, {name}:", *dataset.notes))
 
 
 def _with_reasons(reasons: dict[str, str]) -> list[str]:

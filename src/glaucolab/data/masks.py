@@ -42,6 +42,8 @@ def to_mask(pixels: np.ndarray) -> np.ndarray:
     if not ground and top <= _MOST_CLASSES:
         return level > 0
     is_light = 2 * ground > top
+    if np.count_nonzero(np.bincount(level.ravel())) == 3 and ground in (level.min(), top):
+        return level != ground  # however dim the rim
     contrast = (
         ground - np.minimum(level, ground) if is_light else np.maximum(level, ground) - ground
     )
@@ -103,10 +105,11 @@ def _fitting(pattern: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
     for path in images:
         by_stem[path.stem].append(path)
     # The disk is searched once for each place that the pattern starts from, not for each image.
-    for place in {path.parent / pattern for path in images}:
+    places = {path: Path(normpath(path.parent / pattern)) for path in images}
+    for place in set(places.values()):
         for mask in filter(Path.is_file, _expand(re.sub(r"\*?{stem}\*?", "*", str(place)))):
             for path in _owners_of(mask, place, by_stem):
-                if path.parent / pattern == place:
+                if places[path] == place:
                     fitting[path].append(Path(normpath(mask)))
     return fitting
 

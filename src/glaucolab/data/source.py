@@ -16,7 +16,7 @@ class DataSource:
     pattern: str | None = None  # where a path holds the facts, such as {patient}_{eye}.jpg
     image_column: Any = None  # or one for each eye, where a row holds both
     label_column: Any = None  # likewise
-    patient_column: str | None = None
+    patient_column: str | None = None  # or "none", so that no patient is guessed
     positive: Any = None  # label values, class folders and globs that mean glaucoma
     negative: Any = None  # those that mean no glaucoma
     ignore: Any = None  # those whose images are left out
@@ -47,6 +47,10 @@ class DataSource:
             raise UserError("data.test_labels needs data.test_path, which may equal data.path.")
         if listed(self.test_value) and not self.split_column:
             raise UserError("data.test_value needs data.split_column, the column that holds it.")
+
+    @property
+    def guesses_patients(self) -> bool:
+        return str(self.patient_column) != "none"
 
     def wanted_columns(self) -> list[str]:
         """The columns to read besides the image, the label and the patient."""

@@ -75,7 +75,8 @@ def _stratified(labels: np.ndarray, groups: np.ndarray, count: int, seed: int, k
         if (found := len(set(groups[labels == label]))) < count:
             raise UserError(
                 f"There are too few patients for {key}={count}: only {found} with {name} images "
-                f"to split (images of one patient or eye count once). Add images, or lower {key}."
+                f"to split (images of one patient or eye count once). Add images, or lower {key}. "
+                "If the patients were guessed wrongly, turn that off with data.patient_column=none."
             )
     if len(set(groups)) == len(groups):
         return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels))

@@ -16,7 +16,7 @@ PAIRS_NAMED = 3  # for each finding in the text
 
 def audit_text(audit: Audit) -> str:
     """The account that `run` gives of the data, and then the findings."""
-    counts = ", ".join(f"{count:,} {what}" for what, count in _counts(audit).items())
+    counts = ", ".join(_with_count(count, what) for what, count in _counts(audit).items())
     found = findings(audit)
     paragraphs = [
         "\n".join(audit.dataset.notes),
@@ -67,6 +67,11 @@ def _counts(audit: Audit) -> dict[str, int]:
         "groups": len(audit.group_sizes),
         **{what: count for what, count in known.items() if count},
     }
+
+
+def _with_count(count: int, what: str) -> str:
+    noun, *rest = what.split()
+    return " ".join([counted(count, noun[:-1]), *rest]) if noun[-1] == "s" else f"{count:,} {what}"
 
 
 def _lines(finding: Finding) -> Iterator[str]:

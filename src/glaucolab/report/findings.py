@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from glaucolab.data.audit import Audit, Repeat
+from glaucolab.data.labels.patients import LARGE_GROUP
 from glaucolab.data.shortcuts import FOLDS
 from glaucolab.data.words import counted
 
 SMALL_CLASS = 0.2  # of the images
-LARGE_GROUP = 0.2  # of the images: more than one of five folds
 
 _CAUSES = {
     "header": "The classes were probably photographed or saved differently. Runs resize every "

@@ -87,3 +87,8 @@ def test_only_an_audit_goes_on_without_labels(tmp_path, put):
     dataset, _ = load_data(DataSource(tmp_path), needs_labels=False)
     assert [sample.label for sample in dataset.samples] == [None, None]
     assert "has no label sheet" in dataset.notes[0]
+
+
+def test_a_patients_number_is_no_listed_class(put, labels):
+    put("2/1/a.jpg", "1/2/b.jpg")
+    assert labels(positive=2, negative=1) == {"1/2/b.jpg": 0, "2/1/a.jpg": 1}

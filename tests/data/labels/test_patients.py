@@ -64,6 +64,10 @@ def test_two_issuers_in_one_folder_have_their_own_patients(put, patients):
         ("{}_right.jpg", "{}_Left.JPG"),
         ("N-{}-R.jpg", "N-{}-L.png"),
         ("R{}.jpg", "L{}.jpg"),
+        ("R{}_R.jpg", "R{}_L.jpg"),
+        ("{}_OD.jpg", "{}_OI.jpg"),
+        ("2019/{}_OD.jpg", "2020/{}_OS.jpg"),
+        ("{}_OD_0931.jpg", "{}_OS_0934.jpg"),
         ("case{}RightEye.jpg", "case{}LeftEye.jpg"),
         ("right/{}.jpg", "left/{}.jpg"),
         ("person {}/OD.jpg", "person {}/OS.jpg"),
@@ -94,11 +98,20 @@ def test_folders_of_kinds_or_of_many_images_are_no_patients(put, patients):
     assert patients() == []
 
 
-def test_train_and_test_are_parts_of_one_set_and_two_hospitals_are_not(tmp_path, put):
-    for folder in ("train", "test", "north", "south"):
-        put(f"{folder}/normal/1_OD.jpg", f"{folder}/normal/1_OS.jpg")
-    for ours, theirs, is_shared in (("train", "test", True), ("north", "south", False)):
-        training, test = load_data(DataSource(tmp_path / ours, test_path=tmp_path / theirs))
+@pytest.mark.parametrize(
+    ("ours", "theirs", "numbers", "is_shared"),
+    [
+        ("train", "test", "167", True),
+        ("train", "test", "123", False),
+        ("north", "south", "167", False),
+    ],
+)
+def test_parts_of_one_set_share_patients(tmp_path, put, ours, theirs, numbers, is_shared):
+    for folder, own in ((ours, "123"), (theirs, numbers)):
+        put(*(f"{folder}/normal/{number}_{side}.jpg" for number in own for side in "LR"))
+    sources = [DataSource(tmp_path / ours, test_path=tmp_path / theirs)]
+    sources += [DataSource(tmp_path, split_column="split", test_value="test")] * (ours == "train")
+    for training, test in map(load_data, sources):
         assert (training.samples[0].patient == test.samples[0].patient) == is_shared
 
 
@@ -120,6 +133,8 @@ def test_a_column_may_name_the_other_eye(put, table, patients, heading):
         ("Study ID", "{}"),
         ("NHS no.", "48 {}"),
         ("Fallnummer", "{}"),
+        ("Patient hash", "{}"),
+        ("ID paciente", "{}"),
         ("Paciente", "P-00{}"),
         ("\u60a3\u8005", "4021187{}"),
     ],
@@ -135,8 +150,9 @@ def test_patients_under_an_unusual_heading_are_grouped(put, table, load, patient
 def test_a_guessed_patient_column_is_no_subgroup(put, table, load):
     put("a.jpg", "b.jpg")
     table("l.csv", [["image", "label", "Hospital number"], ["a", 1, 7], ["b", 0, 7]])
-    with pytest.raises(UserError, match="identifies patients"):
+    with pytest.raises(UserError, match=r"identifies patients.*data.patient_column=none"):
         load(subgroups="hospital number")
+    assert load(subgroups="hospital number", patient_column="none").patient_count == 0
 
 
 def test_a_guess_places_only_the_images_that_a_column_leaves_unknown(put, table, load, patients):
@@ -158,3 +174,32 @@ def test_the_eye_is_a_subgroup_whatever_tells_it(put, load):
     put("normal/1_OD.jpg", "normal/1_OS.jpg")
     put("normal/2.dcm", content=dicom(ImageLaterality="L"))
     assert load(subgroups="eye").columns["eye"] == ["right", "left", "left"]
+
+
+def test_a_patients_file_without_the_issuer_is_still_theirs(put, patients):
+    put("normal/a.dcm", content=dicom(PatientID="1", IssuerOfPatientID="A"))
+    put("normal/b.dcm", content=dicom(PatientID="1"))
+    assert len(patients()) == 1
+
+
+def test_a_guess_that_lumps_the_set_together_is_dropped_aloud(put, table, load):
+    names = [f"{number}_{side}" for number in range(12) for side in ("OD", "OS")]
+    put(*(f"{name}.jpg" for name in names))
+    rows = [[name, 1, max(1, index - 19)] for index, name in enumerate(names)]
+    table("labels.csv", [["image", "label", "Exam No"], *rows])
+    dataset = load()
+    assert dataset.patient_count == 12
+    assert 'No patients from column "Exam No"' in " ".join(dataset.notes)
+    assert load(patient_column="none").patient_count == 0
+
+
+def test_an_empty_patient_column_hides_no_other(put, table, load):
+    put("a.jpg", "b.jpg")
+    rows = [["image", "label", "Patient name", "Case ID"], ["a", 1, "anon", 7], ["b", 0, "", 7]]
+    table("labels.csv", rows)
+    assert load().patient_count == 1
+
+
+def test_a_folder_that_is_named_as_a_patient_is_one_anywhere(put, patients):
+    put(*(f"P{number}/{kind}/a.jpg" for number in range(3) for kind in ("glaucoma", "normal")))
+    assert [len(names) for names in patients()] == [2, 2, 2]

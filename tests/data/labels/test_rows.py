@@ -3,6 +3,8 @@ import unicodedata
 import numpy as np
 import pytest
 
+from glaucolab.data.loading import load_data
+from glaucolab.data.source import DataSource
 from glaucolab.data.summary import unknown_patients
 from glaucolab.errors import UserError
 
@@ -115,6 +117,9 @@ def test_a_row_for_another_folder_does_not_label_a_namesake(sheet, load):
         ["file,Label,Glaucoma type", "a,1,closed angle", "b,0,"],
         ["image id,file name,label", "a,a.jpg,1", "b,b.jpg,0"],
         ["image,Normal,Glaucoma", "a,0,1", "b,1,0"],
+        ["image,age,Label (0: no glaucoma; 1: glaucoma)", "a,60,1", "b,60,0"],
+        ["image,age,Label (glaucoma/normal)", "a,60,glaucoma", "b,60,normal"],
+        ["image,DR_label,Referred for glaucoma", "a,0,1", "b,1,0"],
     ],
 )
 def test_plain_columns_are_found(sheet, labels, rows):
@@ -235,7 +240,17 @@ def test_a_row_that_names_a_file_is_data(sheet, labels, remark, ending):
     assert list(labels().values()) == [0, 1, 0, 1]
 
 
-@pytest.mark.parametrize("heading", ["Label (0 = glaucoma)", "class (glaucoma=0, normal=1)"])
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "Label (0 = glaucoma)",
+        "class (glaucoma=0, normal=1)",
+        "Label (0 glaucoma, 1 healthy)",
+        "Label (glaucoma: 0, normal: 1)",
+        "Glaucoma (0 - yes, 1 - no)",
+        "is_normal",
+    ],
+)
 def test_a_heading_that_reverses_the_codes_is_not_read_the_usual_way(sheet, labels, heading):
     sheet(f'image,"{heading}"', "a,0", "b,1")
     with pytest.raises(UserError, match=r"data.label_column"):
@@ -309,6 +324,7 @@ def test_a_row_for_a_patient_labels_no_eye_by_a_guess(put, table, labels):
     [
         {"rows": [["ID", "Eye", "Label"], [1, "OD", 1], [1, "OS", 0], [2, "L", 1], [2, "R", 0]]},
         {"rows": [["Patient", "Label OD", "Label OS"], ["RET1", 1, 0], ["RET2", 0, 1]]},
+        {"rows": [["ID", "Auge", "Label"], [1, "R", 1], [1, "L", 0], [2, "L", 1], [2, "R", 0]]},
         {"OD": [["ID", "Label"], [1, 1], [2, 0]], "OS": [["ID", "Label"], [1, 0], [2, 1]]},
     ],
 )
@@ -337,3 +353,43 @@ def test_a_namesake_that_is_no_photograph_is_no_rival(put, sheet, labels):
     put("maps/a.jpg", content=np.pad(np.full((24, 24), 255, np.uint8), 24))
     sheet("image,label", "a.jpg,1", images=["photos/a.jpg"])
     assert labels() == {"photos/a.jpg": 1}
+
+
+def test_another_diseases_column_is_not_the_label(sheet, load):
+    sheet("image,keratitis_label,glaucoma_grade", "a,0,1", "b,1,0")
+    with pytest.raises(UserError, match='could be the label: "keratitis_label", "glaucoma_grade"'):
+        load()
+
+
+def test_a_count_of_rows_is_no_patients_number(put, table, load):
+    put("RET1OD.jpg", "RET1OS.jpg", "RET2OD.jpg", "RET2OS.jpg")
+    rows = [[1, "OD", 1], [2, "OS", 1], [3, "OD", 0], [4, "OS", 0]]
+    table("labels.csv", [["No", "Eye", "Diagnosis"], *rows])
+    with pytest.raises(UserError, match="names none of the images"):
+        load()
+
+
+def test_a_study_eye_does_not_label_its_fellow(put, table, labels):
+    put("RET1OD.jpg", "RET1OS.jpg", "RET2OD.jpg", "RET2OS.jpg")
+    table("labels.csv", [["Patient", "Study eye", "Diagnosis"], [1, "OD", 1], [2, "OU", 0]])
+    found = labels(pattern="RET{patient}{eye}.jpg")
+    assert found == {"RET1OD.jpg": 1, "RET2OD.jpg": 0, "RET2OS.jpg": 0}
+
+
+def test_lists_of_columns_in_opposite_orders_are_refused(sheet, load):
+    sheet(*BOTH_EYES)
+    images, labels = ["Right photo", "Left photo"], ["Left diagnosis", "Right diagnosis"]
+    with pytest.raises(UserError, match="the right eye would get the other's label"):
+        load(image_column=images, label_column=labels)
+
+
+def test_a_table_of_counts_is_no_label_sheet(sheet, labels):
+    sheet("class,count", "glaucoma,1", "normal,1", images=["glaucoma/0.jpg", "normal/1.jpg"])
+    assert labels() == {"glaucoma/0.jpg": 1, "normal/1.jpg": 0}
+
+
+@pytest.mark.parametrize("rows", [["Hosp No,label", "a,1", "b,0", "Smith,0"], ["Smith,well"]])
+def test_no_note_shows_what_may_be_a_patient(tmp_path, sheet, rows):
+    sheet(*rows)
+    dataset, _ = load_data(DataSource(tmp_path), needs_labels=False)
+    assert "Smith" not in " ".join(dataset.notes)

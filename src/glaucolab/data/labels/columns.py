@@ -8,9 +8,16 @@ from statistics import median
 from glaucolab.data.labels.facts import Weight
 from glaucolab.data.labels.headings import Role, is_reversed, role
 from glaucolab.data.labels.sheets import Sheet
-from glaucolab.data.labels.vocabulary import Meaning, Vocabulary, patient_key, split_side
+from glaucolab.data.labels.vocabulary import (
+    Meaning,
+    Vocabulary,
+    as_side,
+    diagnosis,
+    patient_key,
+    split_side,
+)
 from glaucolab.data.matching import Matcher
-from glaucolab.data.words import quoted
+from glaucolab.data.words import plain, quoted
 from glaucolab.errors import UserError
 
 FEW = 12  # images: as many as a patient usually has at most
@@ -38,6 +45,10 @@ def image_columns(sheet: Sheet, matcher: Matcher) -> list[int]:
             continue
         files = {i: _files(sheet.column(i), matcher) for i in columns if counts[i] > most / 2}
         best = max(files, key=counts.__getitem__)
+        # A count or an age may happen to be a file's number.
+        is_unheaded = role(sheet.headings[best]) is None
+        if is_unheaded and most < min(3, len(sheet.rows)) and sheet.column(best)[0].isdigit():
+            continue
         # A rival names other files, or as many in another order. The same name twice is none.
         rivals = [
             index
@@ -62,7 +73,8 @@ def label_columns(
 
     It is headed as the label, or else holds diagnoses. Failing that, it is a guess.
     """
-    others = [i for i in others if any(sheet.column(i)) and not is_reversed(sheet.headings[i])]
+    others = [index for index in others if any(sheet.column(index))]
+    others = [index for index in others if not may_be_reversed(sheet, index)]
     roles = {index: role(sheet.headings[index]) for index in others}
     readable = [index for index in others if any(map(vocabulary.knows, set(sheet.column(index))))]
     diagnoses = [
@@ -81,12 +93,35 @@ def label_columns(
     return [(index, Weight.GUESSED) for index in found]
 
 
+def may_be_reversed(sheet: Sheet, column: int) -> bool:
+    """Whether a column holds answers such as 1 and yes, under a heading that turns them round."""
+    cells = set(sheet.column(column)) - {""}
+    return is_reversed(sheet.headings[column]) and not all(map(diagnosis, cells))
+
+
+def eye_columns(sheet: Sheet) -> list[int]:
+    """The columns that say which eye a row is about, by their heading or by what they hold."""
+
+    def holds_sides(column: int) -> bool:
+        cells = set(sheet.column(column)) - {""}
+        return len(cells) < FEW and any(map(as_side, cells)) and all(map(sides_in, cells))
+
+    return headed(sheet, "eye") or list(filter(holds_sides, headed(sheet, None)))
+
+
+def sides_in(cell: str) -> list[str]:
+    """The eyes that a cell of such a column names."""
+    return (
+        ["left", "right"] if plain(cell) in ("ou", "both") else list(filter(None, [as_side(cell)]))
+    )
+
+
 def patient_columns(sheet: Sheet, others: Sequence[int]) -> list[tuple[int, Weight]]:
     """The column headed as the patient; else all among `others` that may number patients.
 
     Grouping by a column that turns out to be something else is harmless. Missing one is a leak.
     """
-    if named := headed(sheet, "patient"):
+    if named := [i for i in headed(sheet, "patient") if any(map(patient_key, sheet.column(i)))]:
         _refuse_several(sheet, named, "patient")
         return [(named[0], Weight.HEADED)]
     return [(index, Weight.GUESSED) for index in others if _may_number_patients(sheet, index)]
@@ -119,12 +154,12 @@ def _may_number_patients(sheet: Sheet, column: int) -> bool:
     counts = Counter(keys[cell] for cell in sheet.column(column) if cell in keys).values()
     if max(counts, default=0) < 2:
         return False
-    is_fine = median(counts) <= FEW
+    is_fine = median(counts) <= FEW and len(counts) > 2
     if role(heading) == "id":
-        return is_fine or len(counts) > FEW
-    has_number = re.search(r"(?i)(id|no|nr|num\w*|code|name|record)\W*$|#|^pa[tcz]ient.?$", heading)
+        return is_fine or len(counts) > FEW or max(counts) == 2
+    has_number = re.search(r"(?i)(id|no|nr|num\w*|code|name|record)\W*$|#", heading)
     are_codes = all(map(_CODE.fullmatch, keys))
-    return is_fine and len(counts) > 2 and bool(has_number or are_codes)
+    return is_fine and bool(has_number or are_codes)
 
 
 def _files(names: list[str], matcher: Matcher) -> list[object]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from glaucolab.data.dicom import Subject
 from glaucolab.data.files import is_clutter
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
+from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.paths import Layout
 from glaucolab.data.labels.patients import header_claims
 from glaucolab.data.labels.patterns import Pattern
@@ -76,8 +77,12 @@ class Folder:
 
     def add_photographs(self, subjects: Mapping[Path, Subject]) -> None:
         """Add the claims that must wait until the files have been opened."""
-        self.table.claims += header_claims(subjects, self._scope)
-        self.table.claims += self._layout.patient_claims(list(subjects), self._scope)
+        claims = [
+            *header_claims(subjects, self._scope),
+            *self._layout.patient_claims(list(subjects), self._scope),
+        ]
+        guesses = self._source.guesses_patients
+        self.table.claims += [claim for claim in claims if guesses or claim.fact is Fact.EYE]
 
     def columns(self) -> dict[str, Mapping[Path, str]]:
         """The values of each column that a key asks for. `eye` and `split` need no sheet."""
@@ -164,10 +169,13 @@ class Folder:
             )
         example = self.table.name(self.table.files[0])
         if self.sheets:
+            # A first row in which no heading is known may be a patient's.
+            headings = self.sheets[0].headings
+            columns = f" Its columns are {quoted(headings)}." * any(map(role, headings))
             return (
                 f"{self.sheets[0].name} names none of the images in {folder}, such as {example}. "
-                f"Check {key} and data.image_column, or say where the paths hold the patient "
-                f"with data.pattern. Its columns are {quoted(self.sheets[0].headings)}."
+                f"Check {key} and data.image_column. If rows name patients, give the paths' form "
+                f"with data.pattern, and the labels' columns with data.label_column.{columns}"
             )
         nearby = _sheets_in(folder.parent, "*")
         folders = sorted({name for path in self.table.files for name in _top_folders(folder, path)})

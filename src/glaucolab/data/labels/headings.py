@@ -12,8 +12,11 @@ Role = Literal["fellow", "image", "patient", "eye", "split", "other", "label", "
 _NUMBER = "(id|identifier|no|nr|num|number|code|name)"
 _LABEL = "(labels?|diagnos(is|es|tic)|glaucoma|gon|class|category|target|groundtruth|gt|dx)"
 _FILLER = (
-    r"(final|clinical|binary|true|expert|consensus|reference|referable|has|is|eye|image"
-    r"|id|code|name|status|present|result|keywords|yn|yesno|\d)"
+    r"(final|clinical|binary|true|expert|consensus|reference|referable|corrected|revised|new|my"
+    r"|doctor|manual|actual|has|is|eye|image|id|code|name|status|present|result|keywords|yn|yesno|\d)"
+)
+_CLASS_WORD = re.compile(
+    r"(?<![a-z])((?:no[nt]?[ _-]?)?glaucoma(?:tous)?|normal|healthy|controls?|yes|no)(?![a-z])"
 )
 # The first that fits a heading's letters counts.
 _ROLES: dict[Role, str] = {
@@ -26,20 +29,22 @@ _ROLES: dict[Role, str] = {
     "split": "(data)?(split|set|subset|partition)|traintest(split)?",
     # Facts that come as 0 and 1, or as codes, and are neither the label nor the patient.
     "other": ".*(sex|gender|male|history|family|mother|father|sibling|risk|suspect|quality|gradab"
-    "|diabet|treat|surgery|drops|medication|fellow|predict|grader|camera|device|visit|date|fold).*"
-    f"|(site|centre|center|batch){_NUMBER}?",
-    "label": f".*(labels?|diagnosis)|{_FILLER}*{_LABEL}({_LABEL}|{_FILLER})*",
-    "id": f"(hospital|study|case|record|medicalrecord|chart|clinic|nhs|unique|u)?{_NUMBER}|case",
-    "hint": ".*glaucoma|glaucoma.*",  # It may be the label.
+    "|diabet|cataract|myopia|retinopathy|treat|surgery|drops|medication|fellow|predict|grader"
+    "|operator|camera|device|model|visit|date|fold).*|.*age|icd.*"
+    f"|(dr|amd|armd|dme){_LABEL}.*|(site|centre|center|batch){_NUMBER}?",
+    "label": f"{_FILLER}*{_LABEL}({_LABEL}|{_FILLER})*",
+    "id": f"(hospital|study|case|record|medicalrecord|chart|clinic|nhs|unique|u)?{_NUMBER}|case|nhc"
+    f"|(id|research|study)?(pa[tcz]iente?|subject|pt|\u60a3\u8005)({_NUMBER}|hash|idx|index|key|\u7f16\u53f7)?",
+    "hint": ".*(labels?|diagnosis)|.*glaucoma.*",  # It may be the label.
 }
 
 
 @lru_cache(4096)
 def role(heading: str) -> Role | None:
     """What a heading names, whichever eye it is about and whatever it adds in brackets."""
-    if is_reversed(heading):
+    if diagnosis(heading) is Meaning.NORMAL:
         return None
-    words = split_side(heading[:100])[1]
+    words = split_side(split_side(heading[:100])[1])[1]  # twice, for "Left photo OS"
     whole, bare = (re.sub(r"[\W_]", "", fold(t)) for t in (words, re.sub(r"\(.*\)", "", words)))
     fits = (n for n, form in _ROLES.items() if re.fullmatch(form, whole if n == "other" else bare))
     return next(fits, None)
@@ -48,7 +53,12 @@ def role(heading: str) -> Role | None:
 def is_reversed(heading: str) -> bool:
     """Whether 1 may mean no glaucoma, as under "Healthy" or "Label (0 = glaucoma)"."""
     text = fold(heading[:100])
-    legend = re.findall(r"\b(\d)\s*[=:]\s*([^\d,;/()]+)", text)
-    legend += [(code, word) for word, code in re.findall(r"([^\d,;/()]+)=\s*(\d)\b", text)]
-    meanings = [(int(code), diagnosis(word)) for code, word in legend]
-    return diagnosis(text) is Meaning.NORMAL or any(m and m.value != code for code, m in meanings)
+    legend = text.partition("(")[2] or text
+    meanings = [
+        int(word == "yes" or diagnosis(word) is Meaning.GLAUCOMA)
+        for word in _CLASS_WORD.findall(legend)
+    ]
+    codes = [int(code) for code in re.findall(r"(?<!\d)[01](?!\d)", legend)]
+    if codes and len(codes) == len(meanings):
+        return codes != meanings
+    return Meaning.NORMAL in map(diagnosis, _CLASS_WORD.findall(text))

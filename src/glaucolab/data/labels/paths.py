@@ -2,18 +2,25 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os.path import commonpath
 from pathlib import Path
 from statistics import median
 
 from glaucolab.data.labels.columns import FEW
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
-from glaucolab.data.labels.splits import split_part
-from glaucolab.data.labels.vocabulary import Meaning, Vocabulary, as_side, split_side
+from glaucolab.data.labels.splits import is_numbered_afresh, split_part
+from glaucolab.data.labels.vocabulary import (
+    Meaning,
+    Vocabulary,
+    as_side,
+    partition_side,
+    split_side,
+)
 from glaucolab.data.words import plain
 
 _ACRIMA = re.compile(r"Im\d+(_g)?_ACRIMA", re.IGNORECASE)
+_PATIENT_FOLDER = re.compile(r"(p|pt|pat|patient|subject|person|case|id)\d+")
 
 Folders = tuple[str, ...]
 
@@ -27,6 +34,8 @@ class Layout:
         self._above = {path: path.parts[top:-1] for path in table.files}
         # A folder that holds every image may be the set's title, such as Glaucoma/0 and Glaucoma/1.
         self._shared = len(Path(commonpath({path.parent for path in table.files})).parts) - top
+        parts = {names: list(filter(split_part, names)) for names in set(self._above.values())}
+        self._splits = {path: parts[n][-1] for path, n in self._above.items() if parts[n]}
 
     def claims(self) -> Iterator[Claim]:
         """The labels and the split."""
@@ -35,9 +44,7 @@ class Layout:
         labels = {path: "glaucoma" if name[1] else "normal" for path, name in names.items()}
         source, gap = "ACRIMA's file names, by their _g_", "not named as ACRIMA's files are"
         yield Claim(Fact.LABEL, source, Weight.GUESSED, labels, gap)
-        parts = {names: list(filter(split_part, names)) for names in set(self._above.values())}
-        splits = {path: parts[names][-1] for path, names in self._above.items() if parts[names]}
-        yield Claim(Fact.SPLIT, "folders", Weight.PLAIN, splits)
+        yield Claim(Fact.SPLIT, "folders", Weight.PLAIN, self._splits)
 
     def class_folders(self, below: int = 0) -> Claim:
         """Labels from the folders, but not from the outermost `below` of them."""
@@ -60,39 +67,47 @@ class Layout:
             side, rest = split_side(path.stem)
             if side := side or next(filter(None, map(as_side, reversed(names))), None):
                 found[path] = side, plain(rest)
-        if all(rest for _, rest in found.values()) and len(set(found.values())) == len(found):
-            return found
-        # Names such as OD.jpg recur, so only their folders tell them apart.
+        own = {names: "/".join(self._own_folders(names)) for names in set(self._above.values())}
+        # Either folders are visits or cameras, and names tell the patient, or the other way round.
+        by_name = len({rest for _, rest in found.values()}) >= len(
+            {own[self._above[p]] for p in found}
+        )
         return {
-            path: (side, "/".join([*self._own_folders(self._above[path]), rest]))
+            path: (side, rest if by_name and rest else f"{own[self._above[path]]}/{rest}")
             for path, (side, rest) in found.items()
         }
 
     def patient_claims(self, photographs: Sequence[Path], scope: str) -> Iterator[Claim]:
         """Guesses at the patients and the eyes of those files that proved to be photographs."""
-        sided, sides = self.sided_names(), defaultdict(set)
+        parts = defaultdict(list)
+        for path, part in self._splits.items():
+            parts[part].append(path)
+        own_scopes = self._splits if is_numbered_afresh(list(parts.values())) else {}
+
+        def guess(source: str, kind: str, keys: Mapping[Path, str]) -> Claim:
+            keys = {p: f"{scope}{own_scopes.get(p, '')} {kind} {key}" for p, key in keys.items()}
+            return Claim(Fact.PATIENT, f"{source} (a guess)", Weight.GUESSED, keys)
+
+        sided = self.sided_names()
         sided = {path: sided[path] for path in photographs if path in sided}
-        for side, rest in sided.values():
-            sides[rest].add(side)
-        paired = [path for path, (_, rest) in sided.items() if len(sides[rest]) == 2]
-        # Where few names have a partner, the others may well differ in more than the patient.
-        known = sided if len(paired) >= len(sided) / 2 else paired
-        patients = {path: f"{scope} name {sided[path][1]}" for path in known}
-        source = "names that differ only in a side (a guess)"
-        yield Claim(Fact.PATIENT, source, Weight.GUESSED, patients)
-        if paired or len(sided) > len(photographs) / 2:
-            eyes = {path: side for path, (side, _) in sided.items()}
-            yield Claim(Fact.EYE, "names", Weight.GUESSED, eyes)
-        patients = {path: f"{scope} folder {n}" for path, n in self._small_folders(photographs)}
-        source = "the small folders below the class folders (a guess)"
-        yield Claim(Fact.PATIENT, source, Weight.GUESSED, patients)
+        whole = _paired(sided)
+        yield guess("names that differ only in a side", "name", whole)
+        # In 7_OD_2.jpg and 7_OS_1.jpg, what follows the side numbers the visit.
+        heads = {path: plain(partition_side(path.stem)[0]) for path in sided}
+        starts = _paired({p: (sided[p][0], h) for p, h in heads.items() if re.search(r"\d", h)})
+        if any(sided[path][1].rpartition("/")[2] != head for path, head in starts.items()):
+            yield guess("the start of names, before the side", "start", starts)
+        yield guess("folders of a few images", "folder", dict(self._small_folders(photographs)))
+        if whole or starts or len(sided) > len(photographs) / 2:
+            yield Claim(Fact.EYE, "names", Weight.GUESSED, {p: s for p, (s, _) in sided.items()})
 
     def _small_folders(self, photographs: Sequence[Path]) -> list[tuple[Path, str]]:
         """The outermost level, below the classes, whose folders mostly hold a few images."""
         inner = {}
         for names in set(self._above.values()):
             found = self._class_folder(names[self._shared :]) or self._class_folder(names)
-            inner[names] = self._own_folders(names[names.index(found) + 1 :] if found else (), True)
+            below = self._own_folders(names[names.index(found) + 1 :] if found else (), True)
+            inner[names] = below or list(filter(_PATIENT_FOLDER.fullmatch, map(plain, names)))
         for depth in range(1, max(map(len, inner.values())) + 1):
             places = [(path, inner[self._above[path]]) for path in photographs]
             folders = [(path, "/".join(n[:depth])) for path, n in places if len(n) >= depth]
@@ -112,8 +127,18 @@ class Layout:
 
     def _class_folder(self, names: Folders) -> str | None:
         """The innermost diagnosis, else the outermost 0 or 1: others may number patients."""
-        meanings = {name: self._vocabulary.outright(name) for name in names}
-        outright = [name for name in names if meanings[name]]
-        ignored = [name for name in names if meanings[name] is Meaning.IGNORED]
+        meanings = {name: self._vocabulary.outright(name) for name in names if not name.isdigit()}
+        outright = [name for name in names if meanings.get(name)]
+        ignored = [name for name in outright if meanings[name] is Meaning.IGNORED]
         answers = [name for name in names if self._vocabulary.knows(name)]
         return next(iter(ignored or outright[::-1] or answers), None)
+
+
+def _paired(eyes: Mapping[Path, tuple[str, str]]) -> dict[Path, str]:
+    """Given each image's side and key: the keys that stand for a patient, as both sides show."""
+    sides = defaultdict(set)
+    for side, key in eyes.values():
+        sides[key].add(side)
+    paired = [path for path, (_, key) in eyes.items() if len(sides[key]) == 2]
+    # Where few keys have both sides, the others may well differ in more than the patient.
+    return {path: eyes[path][1] for path in (eyes if len(paired) >= len(eyes) / 2 else paired)}

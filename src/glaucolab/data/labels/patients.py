@@ -9,9 +9,13 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from glaucolab.cache import digest
 from glaucolab.data.dicom import Subject
+from glaucolab.data.labels.columns import FEW
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
 from glaucolab.data.labels.vocabulary import as_side, patient_key
 from glaucolab.data.words import plain
+
+HEADERS = "DICOM headers"
+LARGE_GROUP = 0.2  # of a folder's images: more than one of five folds
 
 
 def header_claims(subjects: Mapping[Path, Subject], scope: str) -> Iterator[Claim]:
@@ -19,14 +23,16 @@ def header_claims(subjects: Mapping[Path, Subject], scope: str) -> Iterator[Clai
 
     It weighs no more than a guess, since an anonymiser may give all files one ID, or each its own.
     """
+    keys = {path: key for path, s in subjects.items() if (key := patient_key(s.patient))}
+    # One of a patient's files may name the issuer, and another not.
+    issuers = {key: subjects[path].issuer for path, key in keys.items() if subjects[path].issuer}
     patients = {
-        path: f"DICOM {plain(subject.issuer) or scope} {key}"
-        for path, subject in subjects.items()
-        if (key := patient_key(subject.patient))
+        path: f"DICOM {plain(subjects[path].issuer or issuers.get(key, '')) or scope} {key}"
+        for path, key in keys.items()
     }
-    yield Claim(Fact.PATIENT, "DICOM headers", Weight.GUESSED, patients)
+    yield Claim(Fact.PATIENT, HEADERS, Weight.GUESSED, patients)
     eyes = {path: side for path, subject in subjects.items() if (side := as_side(subject.side))}
-    yield Claim(Fact.EYE, "DICOM headers", Weight.PLAIN, eyes)
+    yield Claim(Fact.EYE, HEADERS, Weight.PLAIN, eyes)
 
 
 def settle_patients(tables: Sequence[FactTable]) -> dict[Path, str]:
@@ -35,7 +41,7 @@ def settle_patients(tables: Sequence[FactTable]) -> dict[Path, str]:
     Sources of one weight add up. A lesser one places the images that are still unknown, but
     never merges patients whom a weightier one tells apart: that is counted in the notes.
     """
-    claims = [(claim, table) for table in tables for claim in table.about(Fact.PATIENT)]
+    claims = [(claim, table) for table in tables for claim in _credible(table)]
     claims.sort(key=lambda pair: -pair[0].weight)
     patients: dict[Path, str] = {}
     for _, equals in groupby(claims, key=lambda pair: pair[0].weight):
@@ -49,6 +55,24 @@ def settle_patients(tables: Sequence[FactTable]) -> dict[Path, str]:
             apart = [paths for paths, _ in _linked([claim]) if len({*map(patients.get, paths)}) > 1]
             table.count_aloud(claim, [path for paths in apart for path in paths])
     return {path: digest(key) for path, key in patients.items()}
+
+
+def _credible(table: FactTable) -> list[Claim]:
+    """The claims about patients, less the guesses that would lump most of their images together.
+
+    Such a guess has found cameras or diseases. Those from headers and names are heard first.
+    """
+    claims = table.about(Fact.PATIENT)
+    guesses = [claim for claim in claims if claim.weight is Weight.GUESSED]
+    kept: list[Claim] = []
+    largest = max(FEW, LARGE_GROUP * (len(table.files) - len(table.excluded)))
+    for guess in sorted(guesses, key=lambda claim: bool(claim.rows)):
+        lumped = {p for paths, _ in _linked([*kept, guess]) if len(paths) > largest for p in paths}
+        if guess.source == HEADERS or len(lumped & guess.values.keys()) < len(guess.values) / 2:
+            kept.append(guess)
+        else:
+            table.notes.append(f"No patients from {guess.source}: the groups would be too large.")
+    return [claim for claim in claims if claim.weight or claim in kept]
 
 
 def _linked(claims: Sequence[Claim]) -> Iterator[tuple[list[Path], str]]:

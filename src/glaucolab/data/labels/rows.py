@@ -1,5 +1,6 @@
 """What a sheet claims: which images each row is about, and what its cells say of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,10 +10,10 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from glaucolab.data.labels import columns
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
-from glaucolab.data.labels.headings import is_reversed, role
+from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.sheets import Sheet
 from glaucolab.data.labels.splits import split_part
-from glaucolab.data.labels.vocabulary import Vocabulary, as_side, patient_key, split_side
+from glaucolab.data.labels.vocabulary import Vocabulary, as_side, patient_key
 from glaucolab.data.matching import MAX_NAMESAKES, Matcher, Name
 from glaucolab.data.source import DataSource, listed
 from glaucolab.data.words import counted, plain, quoted, some
@@ -76,14 +77,15 @@ class SheetReader:
         for column in found:
             names, rows = sheet.column(column), defaultdict(list)
             fits = self.matcher.match(names)
-            is_private = column in columns.headed(sheet, "patient", "id") + _named(
-                sheet, self.source.patient_column
-            )
+            patients = _named(sheet, self.source.patient_column)
+            is_headed = column in columns.headed(sheet, "image") and column not in patients
             for row, (number, name) in enumerate(zip(sheet.numbers, names, strict=True)):
                 if fits[name]:
                     rows[self._only(fits[name], sheet, column, row)].append(row)
                 elif name != sheet.headings[column] and (name or len(found) == 1):
-                    orphans.append(f"{name} (row {number})" if name and not is_private else number)
+                    # Any other name may be a patient's, and the notes are stored.
+                    is_file = Name.parse(name).suffix or (name and is_headed)
+                    orphans.append(f"{name} (row {number})" if is_file else number)
             slots.append(_Slot(column, columns.side_of(sheet, column), rows))
         self._note(sheet, slots, "images in", orphans)
         return slots
@@ -99,16 +101,25 @@ class SheetReader:
             return []
         per_eye = _named(sheet, self.source.label_column) or columns.headed(sheet, "label")
         sides = [side for index in per_eye if (side := columns.side_of(sheet, index))]
-        eye_column = next(iter(columns.headed(sheet, "eye")), None)
-        slots, own_side = [], split_side(sheet.title)[0]
+        eye_column = next(iter(columns.eye_columns(sheet)), None)
+        title = re.search(r"(?i)(?<![a-z])(od|os|left|right)(?![a-z])", sheet.title)
+        slots, own_side = [], as_side(title[1]) if title else None
         for side in dict.fromkeys(sides) or [own_side]:
             rows = defaultdict(list)
             for row, patient in enumerate(keys[column]):
-                eye = side if eye_column is None else as_side(sheet.column(eye_column)[row]) or "?"
-                for path in self.eyes.get((patient or "", eye), ()):
-                    rows[path].append(row)
+                eyes = (
+                    [side]
+                    if eye_column is None
+                    else columns.sides_in(sheet.column(eye_column)[row])
+                )
+                for eye in eyes:
+                    for path in self.eyes.get((patient or "", eye), ()):
+                        rows[path].append(row)
             slots.append(_Slot(column, side if sides else None, rows))
         used = {row for slot in slots for rows in slot.rows.values() for row in rows}
+        is_plain = stated or column in columns.headed(sheet, "patient")
+        if not is_plain and len(used) < 0.75 * len(sheet.rows):
+            return []  # A bare "No" that finds so few files may only count the rows.
         orphans = [number for row, number in enumerate(sheet.numbers) if row not in used]
         images = f"{own_side} eyes" if own_side and not sides and eye_column is None else "images"
         self._note(sheet, slots, f"{images} by their patient in", orphans)
@@ -137,14 +148,19 @@ class SheetReader:
         self, sheet: Sheet, others: list[int], asked: Mapping[str, int | None]
     ) -> list[tuple[int, Weight]]:
         stated = [(index, Weight.STATED) for index in _named(sheet, self.source.patient_column)]
-        taken = {*_named(sheet, self.source.label_column), *asked.values()}
-        free = [i for i in others if i not in taken or role(sheet.headings[i]) == "id"]
+        free = [index for index in others if index not in _named(sheet, self.source.label_column)]
         found = stated or columns.patient_columns(sheet, free)
+        found = [
+            (index, weight) for index, weight in found if weight or self.source.guesses_patients
+        ]
         for heading, index in asked.items():
             if index is not None and (index in dict(found) or role(heading) == "patient"):
+                is_guess = dict(found).get(index) is Weight.GUESSED
                 raise UserError(
                     f'"{heading}" identifies patients, and the values of data.subgroups and '
                     "data.split_column are stored with each run. Use one such as sex or camera."
+                    + " If it does not, say so with data.patient_column=none."
+                    * is_guess
                 )
         return found
 
@@ -154,13 +170,19 @@ class SheetReader:
         """For each slot, its column of labels, and any other columns that bear witness."""
         vocabulary = Vocabulary(self.source)
         if stated := _named(sheet, self.source.label_column):
-            for heading in (sheet.headings[index] for index in stated):
-                if is_reversed(heading) and not vocabulary.names_positives:
+            for index in stated:
+                if columns.may_be_reversed(sheet, index) and not vocabulary.names_positives:
                     raise UserError(
-                        f'{sheet.name}: under "{heading}", 1 or yes may mean no glaucoma. '
+                        f"In {_source(sheet, index)}, 1 or yes may mean no glaucoma. "
                         "Say which values are which with data.positive and data.negative."
                     )
             if len(stated) == len(slots) and (len(slots) == 1 or self.source.image_column):
+                for slot, index in zip(slots, stated, strict=True):
+                    if {slot.side, columns.side_of(sheet, index)} == {"left", "right"}:
+                        raise UserError(
+                            f"{sheet.name}: the {slot.side} eye would get the other's label, from "
+                            f'"{sheet.headings[index]}". Mend the order of data.label_column.'
+                        )
                 return [[(index, Weight.STATED)] for index in stated]
 
         def among(indices: list[int]) -> list[tuple[int, Weight]]:
@@ -207,7 +229,7 @@ class SheetReader:
             if slot.side:
                 sides = [slot.side] * len(sheet.rows)
                 self._claim(sheet, [slot], Fact.EYE, None, Weight.HEADED, sides)
-        for column in columns.headed(sheet, "eye"):
+        for column in columns.eye_columns(sheet):
             sides = [as_side(cell) or "" for cell in sheet.column(column)]
             self._claim(sheet, slots, Fact.EYE, column, Weight.HEADED, sides)
         for column in columns.headed(sheet, "split"):

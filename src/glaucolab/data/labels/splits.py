@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from glaucolab.data.words import plain, quoted
 from glaucolab.errors import UserError
@@ -14,6 +15,14 @@ def split_part(text: str) -> str | None:
     """The part of a split that a name such as "Test Set" stands for: train, test or val."""
     part = _PART.fullmatch(plain(text))
     return part[1] if part else None
+
+
+def is_numbered_afresh(parts: Sequence[Iterable[Path]]) -> bool:
+    """Whether the parts of a split reuse most of each other's names, and so their numbers."""
+    # A name without a number, such as OD.jpg, goes with its folder.
+    names = [{p.parts[-1 if re.search(r"\d", p.stem) else -2 :] for p in part} for part in parts]
+    names.sort(key=len)
+    return len(names) > 1 and len(names[0] & set().union(*names[1:])) > len(names[0]) / 2
 
 
 def pooling_note(values: Iterable[str]) -> str | None:

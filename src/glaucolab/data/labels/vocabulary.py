@@ -11,8 +11,8 @@ from glaucolab.errors import UserError
 
 EMPTY = "empty"  # how a key names a cell with nothing in it
 SIDES = {
-    **dict.fromkeys(["left", "os", "le", "l"], "left"),
-    **dict.fromkeys(["right", "od", "re", "r"], "right"),
+    **dict.fromkeys(["left", "links", "os", "oi", "og", "le", "lt", "l"], "left"),
+    **dict.fromkeys(["right", "rechts", "od", "re", "rt", "r"], "right"),
 }
 
 # Answers mean glaucoma only under a heading that asks about it; diagnoses do anywhere.
@@ -26,7 +26,10 @@ _NO_GLAUCOMA = re.compile(
     rf"(no|non|not|without){_DISEASE}|{_DISEASE}(-|negative|neg|no|absent|free)"
     r"|nrg|(normal|healthy)(controls?|fundus)?|controls?"
 )
-_NO_PATIENT = re.compile(r"|-|\?|na|nan|null|none|unknown|anon(ymous|ymi[sz]ed)?")
+_DENIAL = re.compile(r"\b(no|non|not|without|ruled out|excluded|negative|free)\b")
+_PLACEHOLDER = re.compile(
+    r"|-|\?|na|nan|null|none|unknown|missing|not(recorded|known|available)|anon(ymous|ymi[sz]ed)?"
+)
 _SIDE = re.compile(rf"(?<![^\W\d_])({'|'.join(SIDES)})([ _-]?eyes?)?(?![^\W\d_])")
 
 
@@ -71,11 +74,16 @@ class Vocabulary:
     def _meaning(self, text: str) -> Meaning | None:
         answer = _ANSWERS.get(plain(text))
         common = diagnosis(text) or (None if answer is None else Meaning(answer))
-        if self._rest_is_normal and plain(text):  # An empty cell is nobody's finding.
-            findings = map(diagnosis, _findings(text))
-            is_case = common is Meaning.GLAUCOMA or Meaning.GLAUCOMA in findings
-            common = Meaning(is_case and not self.names_positives)
-        return self._listed(text) or common
+        if not self._rest_is_normal or common is Meaning.NORMAL or self._listed(text):
+            return self._listed(text) or common
+        # "All the rest" takes in neither a missing finding, nor one that may be glaucoma.
+        mentions = {
+            diagnosis(one) for one in _findings(text) if "glaucoma" in one or diagnosis(one)
+        }
+        if not self.names_positives and Meaning.GLAUCOMA in {common, *mentions}:
+            return Meaning.GLAUCOMA
+        is_missing = _is_placeholder(text) and plain(text) != "none"
+        return None if is_missing or mentions - {Meaning.NORMAL} else Meaning.NORMAL
 
     def _listed(self, text: str) -> Meaning | None:
         findings = _findings(text)
@@ -98,7 +106,7 @@ class Vocabulary:
 
 def diagnosis(text: str) -> Meaning | None:
     """The meaning of a word that names a class outright, as "yes" and "1" do not."""
-    word = re.sub(r"^\d{1,2}[.-]?|(images|eyes|cases)$", "", plain(text))  # as in 1_normal
+    word = re.sub(r"^\d{1,2}[.-]?|(images|eyes|cases|\.)$", "", plain(text))  # as in 1_normal
     if _GLAUCOMA.fullmatch(word):
         return Meaning.GLAUCOMA
     return Meaning.NORMAL if _NO_GLAUCOMA.fullmatch(word) else None
@@ -106,21 +114,31 @@ def diagnosis(text: str) -> Meaning | None:
 
 def patient_key(text: str) -> str | None:
     """One spelling of a patient's ID, or None where a placeholder stands for it."""
-    key = plain(text.lstrip("# "))
-    return None if _NO_PATIENT.fullmatch(key.replace("/", "")) else key
+    return None if _is_placeholder(text) else plain(text.lstrip("# "))
 
 
 def split_side(text: str) -> tuple[str | None, str]:
-    """The one side that a name or a heading mentions, if any, and the rest of the text."""
+    """The side that a name or a heading mentions last, if any, and the rest of the text."""
+    before, side, after = partition_side(text)
+    return (side, f"{before} {after}".strip(" _-")) if side else (None, text)
+
+
+def partition_side(text: str) -> tuple[str, str | None, str]:
+    """As `split_side`, with the rest in two parts: before the side, and after it."""
     words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text))
-    sides = {SIDES[match[1]] for match in _SIDE.finditer(words)}
-    return (sides.pop(), _SIDE.sub(" ", words).strip(" _-")) if len(sides) == 1 else (None, text)
+    if not (matches := list(_SIDE.finditer(words))):
+        return text, None, ""
+    return words[: matches[-1].start()], SIDES[matches[-1][1]], words[matches[-1].end() :]
 
 
 def as_side(text: str) -> str | None:
-    """ "left" or "right", if the text says that and nothing more."""
+    """The side, left or right, if the text says that and nothing more."""
     side, rest = split_side(text)
     return None if rest else side
+
+
+def _is_placeholder(text: str) -> bool:
+    return bool(_PLACEHOLDER.fullmatch(plain(text.lstrip("# ")).replace("/", "")))
 
 
 def _findings(text: str) -> list[str]:
@@ -131,4 +149,6 @@ def _findings(text: str) -> list[str]:
 
 def _denies_glaucoma(text: str) -> bool:
     mentions = [finding for finding in _findings(text) if "glaucoma" in finding]
-    return bool(mentions) and all(diagnosis(one) is Meaning.NORMAL for one in mentions)
+    return bool(mentions) and all(
+        diagnosis(one) is Meaning.NORMAL or _DENIAL.search(one) for one in mentions
+    )
