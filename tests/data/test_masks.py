@@ -40,6 +40,7 @@ def test_every_form_gives_the_same_mask(put, form, name):
         ("set/{kind}/masks/{stem}.png", "{root}/set"),
         ("discs/{stem}-expert[1].png", "{root}/discs/{stem}-expert[1].png"),
         ("set/{kind}/{stem}-exp.png", "{stem}-exp.png"),
+        ("discs/{stem}_expert1.png", "{root}/discs/*_expert1.png"),
     ],
 )
 def test_masks_are_found_and_are_not_images(tmp_path, put, load, place, key):

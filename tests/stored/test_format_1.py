@@ -62,3 +62,9 @@ def test_the_alias_walks_back_through_its_history(lab, frozen):
 def test_an_old_run_is_evaluated_and_promoted(lab, frozen):
     assert "12 images" in lab("evaluate", "new_photos", "--model", "models:/glaucoma/2")
     assert "version 1" in lab("promote", "best", "--name", "again")
+
+
+def test_an_old_model_is_exported_with_requirements_that_macos_has(lab, frozen):
+    lab("export", "again", "--model", "models:/glaucoma/1")
+    for name in ("requirements.txt", "conda.yaml"):
+        assert "xgboost==3.2.0; sys_platform == 'darwin'" in Path("again", name).read_text()

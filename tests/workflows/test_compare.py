@@ -200,6 +200,14 @@ def test_cautions_the_kappa_scale_and_the_experiment_are_named(scratch, request,
     assert CAUTION not in as_text(compare([old]), form)
 
 
+def test_the_training_sets_cautions_do_not_caption_a_test_set(scratch):
+    facts, keys = {"cautions": [CAUTION]}, {"data.split_column": "part"}
+    run = scratch(2, 0, metrics=outside(0.5), facts=facts, **keys)
+    inside, test = re.findall(r"\\caption\{(.*)", leaderboard_text(compare([run]), "latex"))
+    assert CAUTION in inside
+    assert CAUTION not in test
+
+
 def test_a_test_sets_heading_counts_the_images_without_an_answer(scratch):
     run = scratch(
         2, 0, metrics=outside(0.5) | {"test_unscored": 7}, **{"data.split_column": "part"}

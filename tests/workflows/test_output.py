@@ -9,6 +9,7 @@ import pytest
 
 from glaucolab.errors import UserError
 from glaucolab.workflows.output import Output, table_of
+from glaucolab.workflows.predicting import HEADINGS
 
 EARLIER = "a,b\n1,2\n"
 OURS = table_of(["a", "b"])
@@ -138,3 +139,16 @@ def test_two_commands_at_once_do_not_mix_their_rows(file):
     with pytest.raises(UserError, match="Another command"):
         Output(file, OURS).stream(pieces())
     assert file.read_text() == "a,b\n5,6\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(",ok,", ",checked by Dr X,"), (",0.9,1,", ",0.9,0,"), ("model\n", "model\nSee me.\n")],
+)
+def test_scores_that_were_edited_are_left_alone(lab, old, new):
+    rows = ["a.jpg,0.9,1,ok,1,1,1,0.5,m", "b.jpg,,,not a fundus image,,,,0.5,m"]
+    scores = "\n".join([",".join(HEADINGS), *rows, ""])
+    for text, message in ((scores, "no model"), (scores.replace(old, new), "left alone")):
+        Path("scores.csv").write_text(text)
+        with pytest.raises(UserError, match=message):
+            lab("predict", lab.eyes, "--out", "scores.csv")

@@ -84,8 +84,14 @@ def pair_masks(masks: str, images: Sequence[Path]) -> dict[Path, list[Path]]:
         pairs = {path: _nearest(fitting[path], path) for path in images}
     else:
         files = _masks_in(masks)
-        index = FileIndex({mask: _subject(mask) for mask in files})
-        pairs = {path: index.closest(_subject(path))[0][:MAX_NAMESAKES] for path in images}
+        whole, starred = (
+            FileIndex({mask: _subject(mask, ending) for mask in files})
+            for ending in ("", Path(masks).stem.rpartition("*")[2] * ("*" in Path(masks).stem))
+        )
+        pairs = {
+            path: (whole.closest(name)[0] or starred.closest(name)[0])[:MAX_NAMESAKES]
+            for path, name in zip(images, map(_subject, images), strict=True)
+        }
     taken = {mask.resolve() for mask in files}
     pairs = {path: found for path, found in pairs.items() if path.resolve() not in taken}
     if images and not pairs:
@@ -162,8 +168,11 @@ def _masks_below(folder: Path) -> list[Path]:
     return sorted(marked) if has_photographs else files
 
 
-def _subject(path: Path) -> Name:
-    """What an image and its mask share: `a/images/1.jpg` and `a/masks/1_disc.png` give `a/1`."""
-    name = Name.parse(path.as_posix())
+def _subject(path: Path, ending: str = "") -> Name:
+    """What an image and its mask share: `a/images/1.jpg` and `a/masks/1_disc.png` give `a/1`.
+
+    `ending` is one more that a mask's stem may have, as `_expert` is under `*_expert.png`.
+    """
+    name = Name.parse(path.with_stem(path.stem.removesuffix(ending) or path.stem).as_posix())
     folders = [part for part in name.folders if part != "images" and not _MASK_FOLDER.match(part)]
     return replace(name, folders=tuple(folders), stem=_MASK_ENDING.sub("", name.stem))

@@ -17,7 +17,7 @@ PACKAGE = Path(__file__).parents[1]
 # What a model imports of this package; the import rule in pyproject.toml keeps that so.
 CARRIED = (
     "*.py",
-    "data/**/*.py",
+    "data/*.py",
     "imaging/*.py",
     "imaging/*.onnx",
     "descriptors/*.py",
@@ -69,13 +69,15 @@ class Code:
 
     def requirements(self) -> list[str]:
         """Lines for pip that install these versions on Linux, macOS and Windows."""
-        pins: dict[str, str] = {}
-        for name, version in self.versions().items():
-            if name in XGBOOST_BUILDS:
-                pins |= {build: f"{version}; {where}" for build, where in XGBOOST_BUILDS.items()}
-            else:
-                pins[name] = version
-        return [f"{name}=={pin}" for name, pin in pins.items()]
+        pins = (line for item in self.versions().items() for line in portable_pins(*item))
+        return list(dict.fromkeys(pins))
+
+
+def portable_pins(name: str, version: str) -> list[str]:
+    """Lines for pip that install this version of a library on Linux, macOS and Windows."""
+    if name in XGBOOST_BUILDS:
+        return [f"{build}=={version}; {where}" for build, where in XGBOOST_BUILDS.items()]
+    return [f"{name}=={version}"]
 
 
 def code_of(*parts: object) -> Code:

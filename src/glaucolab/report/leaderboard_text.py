@@ -85,7 +85,8 @@ def _markdown(table: Table) -> str:
 def _latex(table: Table) -> str:
     """A table for each set, with each interval below its figure. Needs the booktabs package."""
     first = [f"{wording.heading(table)}.", *_introduction(table), *_remarks(table)]
-    later = [wording.legend(table), *wording.cautions(table)]
+    # The marks and the data's cautions are about the cross-validation, not about a test set.
+    later = [wording.INTERVALS, *(f"[{mark}]" for mark in table.marks)]
     lines: list[str] = []
     for scores in table.scores:
         rows = []

@@ -9,6 +9,7 @@ from glaucolab.evaluation.metrics import KAPPA_SCALE, kappa_band
 from glaucolab.report.leaderboard import Entry, Scores, Table
 
 TIE_MARK = "*"
+INTERVALS = "Ranges are 95% intervals."
 
 
 def heading(table: Table) -> str:
@@ -67,7 +68,7 @@ def legend(table: Table) -> str:
         f" {TIE_MARK} marks the highest cross-validated AUC, and the runs that a paired test "
         "cannot tell from it."
     )
-    return "Ranges are 95% intervals." + marks * (len(table.entries) > 1)
+    return INTERVALS + marks * (len(table.entries) > 1)
 
 
 def setting(table: Table) -> str:

@@ -2,12 +2,14 @@
 
 import json
 import logging
+import re
 import shutil
 from pathlib import Path
 
 import yaml
 
 from glaucolab.errors import UserError
+from glaucolab.model.code import portable_pins
 from glaucolab.model.glaucolab_loader import CONTENTS, StoredModel
 from glaucolab.model.saving import write_loader
 from glaucolab.workflows.cards import current_card
@@ -46,6 +48,7 @@ def export(model_uri: str, folder: Path) -> str:
         (folder / ORIGIN).write_text(found.name + "\n", encoding="utf-8")
         if card:
             (folder / CARD).write_text(card, encoding="utf-8")
+        _make_portable(folder)
         _apply_todays_rules(model, found.folder, folder)
     except BaseException:
         _remove(folder, ours)
@@ -58,6 +61,18 @@ def export(model_uri: str, folder: Path) -> str:
         "Share it only with people who may see the training data."
     )
     return found.name
+
+
+def _make_portable(folder: Path) -> None:
+    """An older model pins a build of XGBoost that macOS does not have."""
+    for file in (folder / "requirements.txt", folder / "conda.yaml"):
+        file.write_text(
+            re.sub(
+                r"(?m)^([ -]*)(xgboost-cpu)==([\w.]+)$",
+                lambda pin: "\n".join(pin[1] + line for line in portable_pins(pin[2], pin[3])),
+                file.read_text(),
+            )
+        )
 
 
 def _apply_todays_rules(model: StoredModel, source: Path, folder: Path) -> None:

@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -20,13 +20,17 @@ Recogniser = Callable[[TextIO], bool]
 ENOUGH = 2048  # characters: a table's headings, or a page's title or footer, lie within so many
 
 
-def table_of(*headings: Sequence[str]) -> Recogniser:
-    """Recognises a CSV that has just one of these sets of headings, and no cell beyond them."""
+def table_of(
+    headings: Sequence[str], is_ours: Callable[[Mapping[str, str]], bool] = lambda row: True
+) -> Recogniser:
+    """Recognises a CSV with just these headings, whose every row has them all and `is_ours`."""
 
     def recognises(file: TextIO) -> bool:
-        found = next(csv.reader([file.readline(ENOUGH)]))
-        is_ours = found in map(list, headings)
-        return is_ours and all(len(row) <= len(found) for row in csv.reader(file))
+        return next(csv.reader([file.readline(ENOUGH)])) == list(headings) and all(
+            len(row) == len(headings) and is_ours(dict(zip(headings, row, strict=True)))
+            for row in csv.reader(file)
+            if row
+        )
 
     return recognises
 

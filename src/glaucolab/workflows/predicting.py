@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +14,17 @@ from glaucolab.data.limits import UnreadableImage, read_file
 from glaucolab.data.words import counted
 from glaucolab.errors import UserError
 from glaucolab.model.describer import BATCH
-from glaucolab.model.glaucolab_loader import ANSWERED, COLUMNS, DEMO, OK, UNREADABLE, StoredModel
+from glaucolab.model.glaucolab_loader import (
+    ANSWERED,
+    COLUMNS,
+    DEMO,
+    GREY,
+    NO_DISC,
+    NOT_FUNDUS,
+    OK,
+    UNREADABLE,
+    StoredModel,
+)
 from glaucolab.parallel import cores
 from glaucolab.report.csv_text import to_csv
 from glaucolab.workflows.locating import find_model
@@ -34,7 +44,7 @@ def predict(paths: Sequence[Path], model_uri: str, out: Path | None = None) -> N
 
     Raises `UserError` at the end if any image could not be read.
     """
-    output = Output(out, table_of(HEADINGS))
+    output = Output(out, table_of(HEADINGS, _is_unedited))
     statuses: Counter[str] = Counter()
 
     def pieces() -> Iterator[str]:
@@ -65,6 +75,18 @@ def score_files(model: StoredModel, files: Sequence[Path]) -> pd.DataFrame:
     table = pd.concat(_score_in_parts(model, files), ignore_index=True)
     _report_flags(Counter(table["status"]))
     return table
+
+
+def _is_unedited(row: Mapping[str, str]) -> bool:
+    """Whether a model could have given this row. One with a remark or a corrected call is kept."""
+    status = row["status"]
+    if status not in (*ANSWERED, NO_DISC, GREY, NOT_FUNDUS) and not status.startswith(UNREADABLE):
+        return False
+    try:
+        is_call = row["probability"] and float(row["probability"]) >= float(row["threshold"])
+    except ValueError:
+        return False
+    return row["prediction"] == (str(int(is_call)) if row["probability"] else "")
 
 
 def _score_in_parts(model: StoredModel, files: Sequence[Path]) -> Iterator[pd.DataFrame]:

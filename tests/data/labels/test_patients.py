@@ -156,10 +156,10 @@ def test_a_guessed_patient_column_is_no_subgroup(put, table, load):
 
 
 def test_a_guess_places_only_the_images_that_a_column_leaves_unknown(put, table, load, patients):
-    put("1_L.jpg", "1_R.jpg", "2_L.jpg", "2_R.jpg")
-    rows = [["1_L", 1, "a"], ["1_R", 1, ""], ["2_L", 0, "b"], ["2_R", 0, "c"]]
+    put("1_L.jpg", "1_R.jpg", "2_L.jpg", "2_R.jpg", "x.jpg")
+    rows = [["1_L", 1, "a"], ["1_R", 1, ""], ["2_L", 0, "b"], ["2_R", 0, "c"], ["x", 0, "c"]]
     table("l.csv", [["image", "label", "patient"], *rows])
-    assert patients() == [["1_L.jpg", "1_R.jpg"], ["2_L.jpg"], ["2_R.jpg"]]
+    assert patients() == [["1_L.jpg", "1_R.jpg"], ["2_L.jpg"], ["2_R.jpg", "x.jpg"]]
     assert "is overruled, for 2 images: 2_L.jpg, 2_R.jpg." in " ".join(load().notes)
 
 
@@ -203,3 +203,9 @@ def test_an_empty_patient_column_hides_no_other(put, table, load):
 def test_a_folder_that_is_named_as_a_patient_is_one_anywhere(put, patients):
     put(*(f"P{number}/{kind}/a.jpg" for number in range(3) for kind in ("glaucoma", "normal")))
     assert [len(names) for names in patients()] == [2, 2, 2]
+
+
+def test_a_patient_column_that_numbers_the_eyes_does_not_part_them(put, table, load):
+    put("1_OD.jpg", "1_OS.jpg")
+    table("labels.csv", [["image", "label", "Patient"], ["1_OD", 1, 1], ["1_OS", 0, 2]])
+    assert load().patient_count == 1

@@ -10,7 +10,7 @@ from glaucolab.data.words import fold
 Role = Literal["fellow", "image", "patient", "eye", "split", "other", "label", "id", "hint"]
 
 _NUMBER = "(id|identifier|no|nr|num|number|code|name)"
-_LABEL = "(labels?|diagnos(is|es|tic)|glaucoma|gon|class|category|target|groundtruth|gt|dx)"
+_LABEL = "(labels?|diagnos(is|es|tic)|glau[ck]om[ae]?|gon|class|category|target|groundtruth|gt|dx)"
 _FILLER = (
     r"(final|clinical|binary|true|expert|consensus|reference|referable|corrected|revised|new|my"
     r"|doctor|manual|actual|has|is|eye|image|id|code|name|status|present|result|keywords|yn|yesno|\d)"
@@ -30,11 +30,11 @@ _ROLES: dict[Role, str] = {
     # Facts that come as 0 and 1, or as codes, and are neither the label nor the patient.
     "other": ".*(sex|gender|male|history|family|mother|father|sibling|risk|suspect|quality|gradab"
     "|diabet|cataract|myopia|retinopathy|treat|surgery|drops|medication|fellow|predict|grader"
-    "|operator|camera|device|model|visit|date|fold).*|.*age|icd.*"
+    "|usable|previous|operator|camera|device|model|visit|date|fold).*|.*age|icd.*"
     f"|(dr|amd|armd|dme){_LABEL}.*|(site|centre|center|batch){_NUMBER}?",
     "label": f"{_FILLER}*{_LABEL}({_LABEL}|{_FILLER})*",
     "id": f"(hospital|study|case|record|medicalrecord|chart|clinic|nhs|unique|u)?{_NUMBER}|case|nhc"
-    f"|(id|research|study)?(pa[tcz]iente?|subject|pt|\u60a3\u8005)({_NUMBER}|hash|idx|index|key|\u7f16\u53f7)?",
+    f"|(id|research|study)?(pa[tcz]iente?|subject|pt|\u60a3\u8005)({_NUMBER}|uuid|hash|idx|index|key|\u7f16\u53f7)*",
     "hint": ".*(labels?|diagnosis)|.*glaucoma.*",  # It may be the label.
 }
 

@@ -19,6 +19,8 @@ from glaucolab.data.labels.vocabulary import (
 )
 from glaucolab.data.words import plain
 
+SIDED_NAMES = "names that differ only in a side"
+
 _ACRIMA = re.compile(r"Im\d+(_g)?_ACRIMA", re.IGNORECASE)
 _PATIENT_FOLDER = re.compile(r"(p|pt|pat|patient|subject|person|case|id)\d+")
 
@@ -91,7 +93,7 @@ class Layout:
         sided = self.sided_names()
         sided = {path: sided[path] for path in photographs if path in sided}
         whole = _paired(sided)
-        yield guess("names that differ only in a side", "name", whole)
+        yield guess(SIDED_NAMES, "name", whole)
         # In 7_OD_2.jpg and 7_OS_1.jpg, what follows the side numbers the visit.
         heads = {path: plain(partition_side(path.stem)[0]) for path in sided}
         starts = _paired({p: (sided[p][0], h) for p, h in heads.items() if re.search(r"\d", h)})

@@ -11,6 +11,7 @@ from glaucolab.cache import digest
 from glaucolab.data.dicom import Subject
 from glaucolab.data.labels.columns import FEW
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
+from glaucolab.data.labels.paths import SIDED_NAMES
 from glaucolab.data.labels.vocabulary import as_side, patient_key
 from glaucolab.data.words import plain
 
@@ -72,7 +73,14 @@ def _credible(table: FactTable) -> list[Claim]:
             kept.append(guess)
         else:
             table.notes.append(f"No patients from {guess.source}: the groups would be too large.")
+    if any(guess.source.startswith(SIDED_NAMES) for guess in kept):
+        # A column that gives every image a patient of its own numbers the eyes.
+        claims = [c for c in claims if c.weight is not Weight.HEADED or _links_any(c)]
     return [claim for claim in claims if claim.weight or claim in kept]
+
+
+def _links_any(claim: Claim) -> bool:
+    return len(set(claim.values.values())) < len(claim.values)
 
 
 def _linked(claims: Sequence[Claim]) -> Iterator[tuple[list[Path], str]]:

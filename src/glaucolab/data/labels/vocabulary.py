@@ -28,7 +28,8 @@ _NO_GLAUCOMA = re.compile(
 )
 _DENIAL = re.compile(r"\b(no|non|not|without|ruled out|excluded|negative|free)\b")
 _PLACEHOLDER = re.compile(
-    r"|-|\?|na|nan|null|none|unknown|missing|not(recorded|known|available)|anon(ymous|ymi[sz]ed)?"
+    r"|-|\?|na|nan|null|none|unknown|missing|redacted|not(recorded|known|available)"
+    r"|anon(ymous|ymi[sz]ed)?"
 )
 _SIDE = re.compile(rf"(?<![^\W\d_])({'|'.join(SIDES)})([ _-]?eyes?)?(?![^\W\d_])")
 
