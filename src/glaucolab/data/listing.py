@@ -132,7 +132,7 @@ def _scopes(files: dict[Path, list[Path]]) -> dict[Path, str]:
     for place in files:
         outermost = min(other for other in files if place.is_relative_to(other))
         parts[outermost.parent if split_part(outermost.name) else outermost].append(place)
-    scopes = {}
+    scopes: dict[Path, str] = {}
     for whole, places in parts.items():
         are_apart = is_numbered_afresh([files[place] for place in places])
         scopes |= {place: str((place if are_apart else whole).resolve()) for place in places}

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def fold(text: str) -> str:
@@ -10,6 +11,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+@lru_cache(4096)  # A column repeats few values, and each is looked at in several ways.
 def plain(text: str) -> str:
     """The form in which values are compared: "Non-Glaucoma " is nonglaucoma, 01 and 1.0 are 1."""
     text = re.sub("[\u2010-\u2015\u2212]", "-", fold(text)).strip()

@@ -393,3 +393,9 @@ def test_no_note_shows_what_may_be_a_patient(tmp_path, sheet, rows):
     sheet(*rows)
     dataset, _ = load_data(DataSource(tmp_path), needs_labels=False)
     assert "Smith" not in " ".join(dataset.notes)
+
+
+def test_a_workbook_of_many_patients_labels_the_few_that_are_there(put, table, labels):
+    put("RET1OD.jpg", "RET1OS.jpg")
+    table("data_od.xlsx", [["ID", "Diagnosis"], *([f"#{n:03}", n % 2] for n in range(1, 20))])
+    assert labels() == {"RET1OD.jpg": 1}

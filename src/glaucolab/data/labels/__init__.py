@@ -1,5 +1,5 @@
 """What is known of each image besides its pixels: its label, patient, eye and split.
 
-Sheets (`rows`), `data.pattern` (`patterns`), folder and file names (`paths`) and DICOM headers
+Sheets (`cells`), `data.pattern` (`patterns`), folder and file names (`paths`) and DICOM headers
 (`patients`) each make claims. One table (`facts`) weighs them, and says which it believed.
 """

@@ -22,6 +22,8 @@ from glaucolab.errors import UserError
 
 FEW = 12  # images: as many as a patient usually has at most
 
+Choices = dict[int, Weight]  # columns, and how far each is believed
+
 # H0417 or 40211873: too long for an age or a grade, and no date.
 _CODE = re.compile(r"[^\W\d_]{1,12}[ _/-]?\d+|(?!(19|20)\d\d[01]\d[0-3]\d$)\d{6,}")
 
@@ -66,9 +68,7 @@ def image_columns(sheet: Sheet, matcher: Matcher) -> list[int]:
     return []
 
 
-def label_columns(
-    sheet: Sheet, vocabulary: Vocabulary, others: Sequence[int]
-) -> list[tuple[int, Weight]]:
+def label_columns(sheet: Sheet, vocabulary: Vocabulary, others: Sequence[int]) -> Choices:
     """The one among `others` that holds the labels, then any that bear witness to them.
 
     It is headed as the label, or else holds diagnoses. Failing that, it is a guess.
@@ -86,11 +86,11 @@ def label_columns(
     if found := [index for index in named if index in readable] or named or diagnoses:
         _refuse_several(sheet, found, "label")
         witnesses = [] if found[0] in diagnoses else diagnoses
-        return [(found[0], Weight.HEADED), *((index, Weight.PLAIN) for index in witnesses)]
+        return {found[0]: Weight.HEADED} | dict.fromkeys(witnesses, Weight.PLAIN)
     alone = [index for index in readable if len(others) == 1 and roles[index] is None]
     found = [index for index in readable if roles[index] == "hint"] or alone
     _refuse_several(sheet, found, "label")
-    return [(index, Weight.GUESSED) for index in found]
+    return dict.fromkeys(found, Weight.GUESSED)
 
 
 def may_be_reversed(sheet: Sheet, column: int) -> bool:
@@ -116,15 +116,15 @@ def sides_in(cell: str) -> list[str]:
     )
 
 
-def patient_columns(sheet: Sheet, others: Sequence[int]) -> list[tuple[int, Weight]]:
+def patient_columns(sheet: Sheet, others: Sequence[int]) -> Choices:
     """The column headed as the patient; else all among `others` that may number patients.
 
     Grouping by a column that turns out to be something else is harmless. Missing one is a leak.
     """
     if named := [i for i in headed(sheet, "patient") if any(map(patient_key, sheet.column(i)))]:
         _refuse_several(sheet, named, "patient")
-        return [(named[0], Weight.HEADED)]
-    return [(index, Weight.GUESSED) for index in others if _may_number_patients(sheet, index)]
+        return {named[0]: Weight.HEADED}
+    return {index: Weight.GUESSED for index in others if _may_number_patients(sheet, index)}
 
 
 def fellow_columns(sheet: Sheet, image: int) -> list[int]:

@@ -1,7 +1,6 @@
 """One data folder: its images, and every source of facts about them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from glob import glob
 from itertools import combinations
@@ -9,16 +8,16 @@ from pathlib import Path
 
 from glaucolab.data.dicom import Subject
 from glaucolab.data.files import is_clutter
+from glaucolab.data.labels.cells import Cells
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
 from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.paths import Layout
 from glaucolab.data.labels.patients import header_claims
 from glaucolab.data.labels.patterns import Pattern
-from glaucolab.data.labels.rows import Eyes, SheetReader
+from glaucolab.data.labels.rows import RowMatcher, files_by_eye
 from glaucolab.data.labels.sheets import SHEET_SUFFIXES, Sheet, read_sheets
 from glaucolab.data.labels.splits import pooling_note, split_part
-from glaucolab.data.labels.vocabulary import Vocabulary, as_side, patient_key
-from glaucolab.data.matching import Matcher
+from glaucolab.data.labels.vocabulary import Vocabulary
 from glaucolab.data.source import DataSource
 from glaucolab.data.words import plain, quoted, some
 from glaucolab.errors import UserError
@@ -105,59 +104,41 @@ class Folder:
                 f"{self.table.folder} has {len(paths):,} sheets: {some(p.name for p in paths)}. "
                 f"Choose with {self._sheet_key}."
             )
-        table = self.table
-        matcher = Matcher(table.folder, [p for p in table.files if p not in table.excluded])
-        sheets = [s for path in paths for s in read_sheets(path, lambda t: matcher.count([t]) > 0)]
-        # A sheet's patients are the same people wherever that sheet is used.
-        scope = str(paths[0].resolve())
-        reader = SheetReader(
-            table, self._source, matcher, self._eyes(), self._is_photograph, scope, self._is_given
-        )
+        table, source = self.table, self._source
+        eyes = files_by_eye(self.patterned, self._layout.sided_names())
+        rows = RowMatcher(table, source, eyes, self._is_photograph)
         labelled: list[tuple[Sheet, set[Path]]] = []
-        for sheet in sheets:
-            before = len(table.claims)
-            if not reader.read(sheet):
-                table.notes.append(f"{sheet.name} names none of these images and is not used.")
-                continue
-            claims = [c for c in table.claims[before:] if c.fact is Fact.LABEL and c.weight]
-            labelled.append((sheet, {path for claim in claims for path in claim.values}))
-        self.sheets += sheets
-        self._used += [sheet for sheet, _ in labelled]
+        for sheet in (sheet for path in paths for sheet in read_sheets(path, rows.is_file)):
+            self.sheets.append(sheet)
+            if slots := rows.slots(sheet):
+                self._used.append(sheet)
+                # A sheet's patients are the same people wherever that sheet is used.
+                scope = str(self._used[0].path.resolve())
+                claims = [
+                    *Cells(sheet, slots, source, scope, self._is_given, table.excluded).claims()
+                ]
+                table.claims += claims
+                labels = [claim for claim in claims if claim.fact is Fact.LABEL and claim.weight]
+                labelled.append((sheet, {path for claim in labels for path in claim.values}))
+        if len(labelled) > 1:
+            self._refuse_rivals(labelled)
+            table.claims += [
+                Claim(
+                    Fact.SPLIT, f"the name {sheet.name}", Weight.PLAIN, dict.fromkeys(images, word)
+                )
+                for sheet, images in labelled
+                for word in filter(split_part, re.split(r"[\W_]", sheet.title))
+            ]
+
+    def _refuse_rivals(self, labelled: list[tuple[Sheet, set[Path]]]) -> None:
         for (one, ours), (other, theirs) in combinations(labelled, 2):
             if ours & theirs:
-                way_out = (
-                    "Save one as a file of its own" if one.path == other.path else "Choose one"
-                )
+                way_out = "Save one by itself" if one.path == other.path else "Choose one"
+                image = self.table.name(min(ours & theirs))
                 raise UserError(
-                    f"{one.name} and {other.name} both label {table.name(min(ours & theirs))}. "
+                    f"{one.name} and {other.name} both label {image}. "
                     f"{way_out}, and give it as {self._sheet_key}."
                 )
-        for sheet, images in labelled if len(labelled) > 1 else ():
-            for word in filter(split_part, re.split(r"[\W_]", sheet.title)):
-                parts = dict.fromkeys(images, word)
-                table.claims.append(
-                    Claim(Fact.SPLIT, f"the name {sheet.name}", Weight.PLAIN, parts)
-                )
-
-    def _eyes(self) -> Eyes:
-        """The files by the patient and the eye in their paths, for rows that name no file."""
-        eyes = defaultdict(list)
-        sided = self._layout.sided_names()
-        for path, read in self.patterned.items():
-            if patient := patient_key(read.get("patient", "")):
-                side = as_side(read["eye"]) if "eye" in read else sided.get(path, [None])[0]
-                for eye in {side, None}:
-                    eyes[patient, eye].append(path)
-        if eyes:
-            return eyes
-        # RET701OD.jpg is the right eye of #701, as long as no other name holds that number.
-        numbers = {rest: re.findall(r"\d+", rest) for _, rest in sided.values()}
-        numbers = {rest: found for rest, found in numbers.items() if len(found) == 1}
-        are_distinct = len({int(number[:20]) for (number,) in numbers.values()}) == len(numbers)
-        for path, (side, rest) in sided.items():
-            for key in {rest, *(numbers.get(rest, ()) if are_distinct else ())}:
-                eyes[patient_key(key) or rest, side].append(path)
-        return eyes
 
     def _why_no_labels(self) -> str:
         folder, key = self.table.folder, self._sheet_key
@@ -178,18 +159,15 @@ class Folder:
                 f"with data.pattern, and the labels' columns with data.label_column.{columns}"
             )
         nearby = _sheets_in(folder.parent, "*")
-        folders = sorted({name for path in self.table.files for name in _top_folders(folder, path)})
+        top = len(folder.parts)
+        folders = sorted({name for path in self.table.files for name in path.parts[top:-1][:2]})
+        choice = f"say which of {quoted(folders)} is which with data.positive and data.negative, "
         return (
             f"{folder} has no label sheet and no class folders such as glaucoma/ and normal/. "
             f"Give a sheet with {key}{f'={nearby[0]}' if len(nearby) == 1 else ''}, "
-            + (f"say which of {quoted(folders)} is which with data.positive and data.negative, ")
-            * (len(folders) > 1)
-            + f"or say where a name such as {example} holds the label with data.pattern."
+            f"{choice if len(folders) > 1 else ''}"
+            f"or say where a name such as {example} holds the label with data.pattern."
         )
-
-
-def _top_folders(folder: Path, path: Path) -> tuple[str, ...]:
-    return path.parts[len(folder.parts) : -1][:2]
 
 
 def _sheets_named(text: str, key: str) -> list[Path]:

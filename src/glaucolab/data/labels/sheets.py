@@ -12,6 +12,7 @@ from glaucolab.data.labels import grids
 from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.vocabulary import as_side, diagnosis
 from glaucolab.data.matching import Name
+from glaucolab.data.source import listed
 from glaucolab.data.words import plain
 from glaucolab.errors import UserError
 
@@ -58,6 +59,15 @@ class Sheet:
         if len({tuple(self.column(index)) for index in found}) > 1:
             raise UserError(f'{self.name} has {len(found)} columns "{heading}". Rename one.')
         return found[0] if found else None
+
+    def find_all(self, key: object) -> list[int]:
+        """The columns that a key's value names, if the sheet has them all."""
+        found = [self.find(heading) for heading in listed(key)]
+        return [] if None in found else [index for index in found if index is not None]
+
+    def place(self, column: int) -> str:
+        """A column, for messages."""
+        return f'column "{self.headings[column]}" of {self.name}'
 
 
 def read_sheets(path: Path, is_file: Callable[[str], bool] = lambda text: False) -> list[Sheet]:
