@@ -108,3 +108,10 @@ def test_with_five_cases_the_intervals_hold_the_truth(separation):
         covered = ((found[f"{name}_low"] <= value) & (value <= found[f"{name}_high"])).mean()
         print(f"{name}: {covered:.1%}")
         assert covered >= 0.93
+
+
+def test_the_interval_of_a_difference_stays_within_what_is_possible():
+    images = pd.DataFrame({"label": [0, 0, 0, 1, 1, 1], "group": range(6)})
+    rivals = Rivals(images, np.array([[1, 2, 3, 4, 5, 6], [6, 5, 3, 4, 2, 1]]))
+    assert rivals.difference(0, 1).high == 1
+    assert rivals.difference(1, 0).low == -1

@@ -21,3 +21,8 @@ def test_the_card_has_the_old_evaluation_and_the_old_checks(lab):
     card = Path("again/MODEL_CARD.md").read_text()
     assert evaluation.info.run_id[:8] in card
     assert "Corrected for selection" in card
+
+
+def test_an_old_evaluation_is_not_taken_to_have_been_checked_for_overlap(lab):
+    lab("export", "again")
+    assert "(overlap unchecked)" in Path("again/MODEL_CARD.md").read_text()

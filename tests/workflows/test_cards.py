@@ -66,7 +66,7 @@ def test_an_earlier_model_of_the_same_name_lends_no_evaluation(lab, other):
     lab("evaluate", other)
     lab.client.delete_registered_model("glaucoma")
     lab("promote", lab.run(*GOOD, "seed=1").info.run_id)
-    assert "has not been tested outside" in exported(lab)
+    assert "None is on record." in exported(lab)
 
 
 def test_a_model_whose_run_is_gone_keeps_its_last_card_and_gains_evaluations(lab, other):
@@ -77,6 +77,17 @@ def test_a_model_whose_run_is_gone_keeps_its_last_card_and_gains_evaluations(lab
     card = exported(lab)
     assert "\n| other " in card
     assert with_interval(run.data.metrics, "auc") in card.partition("## Its last card")[2]
+
+
+def test_a_card_does_not_deny_an_evaluation_that_was_purged(lab, other):
+    lab.run(*GOOD)
+    lab("promote", "best")
+    lab("evaluate", other)
+    for run in [*lab.runs(), *lab.runs("evaluation")]:
+        lab.client._tracking_client.store._hard_delete_run(run.info.run_id)
+    now, _, last = exported(lab).partition("## Its last card")
+    assert "\n\nNone is on record.\n" in now
+    assert "> | other " in last
 
 
 def test_a_model_whose_experiment_was_deleted_is_evaluated_elsewhere(lab, other):

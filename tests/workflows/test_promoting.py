@@ -9,6 +9,7 @@ from glaucolab.data.demo import write_demo
 from glaucolab.errors import UserError
 from glaucolab.tracking.models import model_folder
 from glaucolab.workflows import study
+from glaucolab.workflows.compare import best_run
 
 GOOD = ("descriptor=zones", "classifier=logistic")
 
@@ -171,9 +172,32 @@ def test_a_registered_model_outlives_its_deleted_run_and_experiment(lab):
         lab.run(*GOOD)
 
 
-def test_a_newer_run_format_is_refused_by_name(lab):
-    run = lab.run(*GOOD)
-    lab.client.set_tag(run.info.run_id, "glaucolab.format", "2")
-    for command in (["compare"], ["promote", run.info.run_id]):
+def test_a_run_of_a_newer_format_is_left_out_and_refused_only_by_name(lab, monkeypatch, caplog):
+    older = lab.run(*GOOD)
+    with monkeypatch.context() as patch:
+        patch.setattr("glaucolab.tracking.runs.RUN_FORMAT", 2)
+        patch.setattr("glaucolab.tracking.stored_run.RUN_FORMAT", 2)
+        newer = lab.run(*GOOD, "seed=1").info.run_id
+    assert f"newer format: {newer[:8]}" in " ".join(lab("compare").split())
+    lab("promote", "best")
+    assert holder(lab).run_id == older.info.run_id
+    assert f"newer format: {newer[:8]}" in caplog.text
+    for command in "compare", "promote":
         with pytest.raises(UserError, match=r"format 2.*Upgrade"):
-            lab(*command)
+            lab(command, newer)
+
+
+def test_editing_the_format_tag_changes_nothing(lab):
+    run = lab.run(*GOOD)
+    before = lab("compare")
+    lab.client.set_tag(run.info.run_id, "glaucolab.format", "2")
+    assert lab("compare") == before
+
+
+def test_the_run_asked_for_last_wins_an_exact_tie(lab):
+    rules = [f"validation.target={target}" for target in (0.4, 0.5, 0.6)]
+    runs = {rule: lab.run(*GOOD, "validation.threshold=fixed", rule) for rule in rules}
+    for rule in rules:
+        lab.run(*GOOD, "validation.threshold=fixed", rule)
+        first = json.loads(lab("compare", "--format", "json"))[0]
+        assert first["run_id"] == best_run().run_id == runs[rule].info.run_id

@@ -60,7 +60,7 @@ class Rivals:
         freedom = max(self.class_groups.min() - 1, 1)
         reach = float(stdtrit(freedom, 0.975)) * error
         p_value = 2 * float(stdtr(freedom, -abs(gap) / max(error, 1e-9)))
-        return Difference(gap, gap - reach, gap + reach, p_value)
+        return Difference(gap, max(gap - reach, -1.0), min(gap + reach, 1.0), p_value)
 
     def standard_error(self, first: int, second: int) -> float:
         """That of the difference between two runs' AUCs, after Obuchowski (1997).

@@ -4,6 +4,7 @@ Glaucoma is the positive class. A metric that needs a class which is absent is l
 """
 
 from bisect import bisect_right
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from glaucolab.evaluation.resampling import independent_cases, resampled_weights
 from glaucolab.evaluation.weighted import weighted_metrics
 
 KAPPA_SCALE = "Carvalho et al. 2020"  # It is kinder than Landis and Koch's, so name it with a band.
+FOUND_DISC = "found_disc_"  # starts the metrics that a run with masks gets without them
 
 
 def point_metrics(predictions: pd.DataFrame) -> dict[str, float]:
@@ -39,6 +41,16 @@ def summarize(predictions: pd.DataFrame, seed: int) -> dict[str, float]:
             low, high = share_interval(value, variance, cases)
         summary |= {name: value, f"{name}_low": low, f"{name}_high": high}
     return summary
+
+
+def had_masks(metrics: Mapping[str, float]) -> bool:
+    """Whether the run with these metrics was trained with disc masks."""
+    return f"{FOUND_DISC}auc" in metrics
+
+
+def shipped_prefix(metrics: Mapping[str, float]) -> str:
+    """That of a run's metrics which describe its model on new images, where there are no masks."""
+    return FOUND_DISC if had_masks(metrics) else ""
 
 
 def kappa_band(kappa: float) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 from tabulate import tabulate
 
 from glaucolab.data.words import counted
-from glaucolab.evaluation.metrics import predictive_values
+from glaucolab.evaluation.metrics import FOUND_DISC, had_masks, predictive_values, shipped_prefix
 from glaucolab.evaluation.protocol import Protocol
 from glaucolab.report.wording import markdown_text, with_interval
 
@@ -29,7 +29,7 @@ METRICS = {
 VIEWS = {
     "": "Cross-validated",
     "patient_": "By patient",
-    "found_disc_": "With the found disc",
+    FOUND_DISC: "With the found disc",
     "test_": "Outside test",
 }
 
@@ -44,6 +44,14 @@ MASKS = (
     'disc". The other figures of its own run had the help of masks.'
 )
 RUN_IS_GONE = "**Its run is gone** from the store, and with it the facts of its training."
+UNCHECKED = (
+    "**Overlap unchecked.** Only files identical to training images are sure to have been left "
+    "out, so copies and repeated eyes may flatter these figures."
+)
+OTHER_FIT = (
+    "**Another fit.** The model tested had the same training images and settings, but other code "
+    "or other groups."
+)
 NO_PATIENTS = (
     "Patients are unknown, so one person's two eyes may lie in different folds, which flatters "
     "the results."
@@ -58,10 +66,7 @@ class Training:
     metrics: Mapping[str, float]
     data: Mapping[str, Any]  # its data.json
     protocol: Protocol
-
-    @property
-    def had_masks(self) -> bool:
-        return "found_disc_auc" in self.metrics
+    axes: Sequence[str]  # the parameters that name its options
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,8 @@ class Outside:
     data: str
     run_id: str
     metrics: Mapping[str, float]
+    is_checked: bool  # for the training set's eyes and patients, and not only its files
+    is_exact: bool  # whether the model tested was this very one
 
 
 def model_card(
@@ -122,7 +129,7 @@ def _coverage(metrics: Mapping[str, float], prefix: str) -> str:
 
 
 def _warnings(training: Training) -> list[str]:
-    applies = training.protocol.optimistic, training.had_masks
+    applies = training.protocol.optimistic, had_masks(training.metrics)
     return list(compress((OPTIMISTIC, MASKS), applies))
 
 
@@ -154,14 +161,14 @@ def _data(training: Training) -> list[str]:
 
 
 def _method(training: Training) -> str:
-    axes = ("descriptor", "channel", "preprocess", "framing", "classifier", "optimizer")
+    axes = [axis for axis in training.axes if axis != "validation"]
     options = ", ".join(f"{axis} {training.params[axis]}" for axis in axes).capitalize()
     method = markdown_text(f"{options}. Validation: {training.protocol}.")
     return f"{method} The model was then refitted on all the images."
 
 
 def _results(training: Training) -> list[str]:
-    metrics, shipped = training.metrics, "found_disc_" if training.had_masks else ""
+    metrics, shipped = training.metrics, shipped_prefix(training.metrics)
     rates = metrics[f"{shipped}sensitivity"], metrics[f"{shipped}specificity"]
     ppv, npv = predictive_values(*rates, SCREENING_PREVALENCE)
     inside = {prefix: view for prefix, view in VIEWS.items() if not prefix.startswith("test_")}
@@ -176,26 +183,40 @@ def _results(training: Training) -> list[str]:
 
 def _outside(outside: Sequence[Outside]) -> list[str]:
     if not outside:
-        return ["None is on record: the model has not been tested outside its training data."]
+        return ["None is on record."]
     shown = ("auc", "sensitivity", "specificity", "kappa")
     rows = [
         [
-            markdown_text(result.data) + suffix,
-            f"{result.metrics[count]:.0f}"
-            if (count := f"{prefix}images") in result.metrics
-            else "-",
+            markdown_text(result.data) + suffix + _marks(result),
+            _answered(result.metrics, prefix),
             *(with_interval(result.metrics, prefix + name) or "-" for name in shown),
             result.run_id[:8],
         ]
         for result in outside
         for prefix, suffix in {"test_": "", "test_patient_": ", by patient"}.items()
-        if f"{prefix}accuracy" in result.metrics
+        if not suffix or f"{prefix}accuracy" in result.metrics
     ]
     headings = ["Data", "Images", *(METRICS[name] for name in shown), "Run"]
     return [
         tabulate(rows, headings, "github", disable_numparse=True),
-        "The threshold stayed as it was trained. Images that overlap with training are left out.",
+        "The threshold stayed as it was trained. The figures leave out images that got no answer, "
+        "and those found to overlap with training.",
+        *[UNCHECKED] * any(not result.is_checked for result in outside),
+        *[OTHER_FIT] * any(not result.is_exact for result in outside),
     ]
+
+
+def _marks(result: Outside) -> str:
+    return " (overlap unchecked)" * (not result.is_checked) + " (another fit)" * (
+        not result.is_exact
+    )
+
+
+def _answered(metrics: Mapping[str, float], prefix: str) -> str:
+    images, unscored = metrics.get(f"{prefix}images"), metrics.get(f"{prefix}unscored")
+    if images is None:
+        return "-"
+    return f"{images:.0f}, and {unscored:.0f} with no answer" if unscored else f"{images:.0f}"
 
 
 def _share(value: float) -> str:

@@ -1,6 +1,7 @@
 """What a model URI points at, right now."""
 
 import re
+import shlex
 from pathlib import Path
 
 from glaucolab.errors import UserError
@@ -20,7 +21,14 @@ def resolve_model(uri: str) -> tuple[str, Path, StoredRun | None]:
         with unless_missing():
             return _of_run(str(open_store().get_logged_model(match[1]).source_run_id))
     if version := version_at(uri):
-        return version.uri, on_this_machine(version.location()), version.run()
+        run = version.run()
+        return version.uri, on_this_machine(version.location()), run.readable() if run else None
+    if (alias := _alias_at(uri)) and (last := alias.last_holder()):
+        raise UserError(
+            f"There is no model at {uri}: the alias or its holder was deleted. `glaucolab rollback "
+            f"--name {shlex.quote(alias.model)} --alias {alias.name}` gives it to version "
+            f"{last.number}."
+        )
     raise UserError(
         f"There is no model at {uri}. Promote one with `glaucolab promote best`, or give "
         "--model as models:/NAME@ALIAS, models:/NAME/VERSION, runs:/RUN_ID/model or a folder."
@@ -29,11 +37,16 @@ def resolve_model(uri: str) -> tuple[str, Path, StoredRun | None]:
 
 def version_at(uri: str) -> Version | None:
     """The version at models:/NAME@ALIAS or models:/NAME/VERSION, if there is one."""
-    if match := re.fullmatch(r"models:/([^/]+)@([^/@]+)", uri):
-        return Alias(match[1], match[2]).holder()
+    if alias := _alias_at(uri):
+        return alias.holder()
     if match := re.fullmatch(r"models:/([^/]+)/(\d{1,9})", uri):
         return find_version(match[1], match[2])
     return None
+
+
+def _alias_at(uri: str) -> Alias | None:
+    match = re.fullmatch(r"models:/([^/]+)@([^/@]+)", uri)
+    return Alias(match[1], match[2]) if match else None
 
 
 def _of_run(prefix: str) -> tuple[str, Path, StoredRun]:

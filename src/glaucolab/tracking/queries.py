@@ -1,9 +1,10 @@
-"""Finding stored runs. Deleted runs and experiments are never found."""
+"""Finding stored runs. Deleted runs and experiments are found only by a whole id."""
 
 import json
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,14 @@ from glaucolab.tracking.embedded import connect
 from glaucolab.tracking.location import embedded_database
 from glaucolab.tracking.owner import this_user
 from glaucolab.tracking.schema import AXES, Kind, Tag
-from glaucolab.tracking.store import experiments, find_experiment, like, open_store, store_errors
+from glaucolab.tracking.store import (
+    experiments,
+    find_experiment,
+    like,
+    open_store,
+    store_errors,
+    unless_missing,
+)
 from glaucolab.tracking.stored_run import StoredRun
 
 # By parameters, since the UI can change tags.
@@ -28,11 +36,20 @@ log = logging.getLogger(__name__)
 
 
 @store_errors()
+def stored_run(run_id: str | None) -> StoredRun | None:
+    """Even if it was deleted in the UI. None once it is purged, which its model may outlive."""
+    if run_id:
+        with unless_missing():
+            return StoredRun.of(open_store().get_run(run_id))
+    return None
+
+
+@store_errors()
 def resolve_run(prefix: str) -> StoredRun:
     """The one run, of any kind and status, whose id starts like this."""
     matches = []
     if re.fullmatch("[0-9a-f]+", prefix):
-        matches = _search(_everywhere(), f"attributes.run_id LIKE '{prefix}%'", limit=2)
+        matches = list(islice(_search(_everywhere(), f"attributes.run_id LIKE '{prefix}%'", 2), 2))
     if not matches:
         raise UserError(
             f'No run has an id that starts with "{prefix}", or it was deleted. '
@@ -40,19 +57,20 @@ def resolve_run(prefix: str) -> StoredRun:
         )
     if len(matches) > 1:
         raise UserError(f'Several runs have an id that starts with "{prefix}". Give more of it.')
-    return matches[0]
+    return matches[0].readable()
 
 
 @store_errors()
 def resolve_runs(prefixes: Sequence[str]) -> list[StoredRun]:
     """`resolve_run` for many. Whole ids, of which a sweep brings thousands, share queries."""
     whole = [f"'{text}'" for text in prefixes if re.fullmatch(f"[0-9a-f]{{{_ID_LENGTH}}}", text)]
-    places, found = _everywhere(), []
+    places = _everywhere()
+    found: list[StoredRun] = []
     for start in range(0, len(whole), _PAGE):  # MLflow's parser gives up on a long condition.
         found += _search(
             places, f"attributes.run_id IN ({', '.join(whole[start : start + _PAGE])})"
         )
-    by_id = {run.run_id: run for run in found}
+    by_id = {run.run_id: run.readable() for run in found}
     return [by_id.get(prefix) or resolve_run(prefix) for prefix in prefixes]
 
 
@@ -71,6 +89,8 @@ def latest_run(experiment: str | None = None, *, or_anyones: bool = False) -> St
     runs = [run for mark in made_by_user for run in _newest(places, mark) if run.is_own]
     runs = runs or _newest(places)
     if not runs:
+        for newer in _search(places, _FINISHED_CONFIGURATION):
+            newer.readable()
         place = "The store" if experiment is None else f'The experiment "{experiment}"'
         raise UserError(f"{place} has no finished runs. Make some with `glaucolab run`.")
     if not (run := max(runs, key=lambda run: run.tags[Tag.ASKED])).is_own:
@@ -115,25 +135,25 @@ def _newest(places: list[str], *conditions: str) -> list[StoredRun]:
     edited, the one that started last."""
     condition = " AND ".join([_FINISHED_CONFIGURATION, *conditions])
     is_dated = f"tags.`{Tag.ASKED}` LIKE '2___-__-__T%'"
-    return [
-        *_search(places, f"{condition} AND {is_dated}", 1, [f"tags.`{Tag.ASKED}` DESC"]),
-        *_search(places, condition, 1),
-    ]
+    searches = (
+        _search(places, f"{condition} AND {is_dated}", 1, [f"tags.`{Tag.ASKED}` DESC"]),
+        _search(places, condition, 1),
+    )
+    return [run for runs in searches for run in islice((r for r in runs if not r.is_newer), 1)]
 
 
 def _search(
-    places: list[str], condition: str, limit: int | None = None, order: list[str] | None = None
-) -> list[StoredRun]:
-    """By default, latest first."""
-    runs: list[StoredRun] = []
+    places: list[str], condition: str, size: int = _PAGE, order: list[str] | None = None
+) -> Iterator[StoredRun]:
+    """By default, latest first. They are fetched as they are needed, `size` at a time."""
     token = None
     while True:
         page = open_store().search_runs(
-            places, condition, max_results=limit or _PAGE, order_by=order, page_token=token
+            places, condition, max_results=size, order_by=order, page_token=token
         )
-        runs += map(StoredRun.of, page)
-        if limit or not (token := page.token):
-            return runs
+        yield from map(StoredRun.of, page)
+        if not (token := page.token):
+            return
 
 
 def _select(database: Path, experiment_id: str) -> list[StoredRun]:

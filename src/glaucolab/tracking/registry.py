@@ -48,6 +48,12 @@ class Alias:
         return find_version(self.model, number) if number else None
 
     @store_errors()
+    def last_holder(self) -> Version | None:
+        """The holder or, if that or the alias was deleted, the last holder that still exists."""
+        latest_first = reversed(self._history(self._registered()))
+        return next(filter(None, (find_version(self.model, n) for n in latest_first)), None)
+
+    @store_errors()
     def promote(
         self, run_id: str, card: str, tags: Mapping[str, str], in_place_of: Version | None
     ) -> Version | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from glaucolab.errors import UserError
 from glaucolab.evaluation.protocol import Protocol
 
 RUN_FORMAT = 1
@@ -35,6 +34,8 @@ class Param:
 
     MODEL = "model"  # the address that the model had then
     MODEL_RUN = "model_run"  # the run that trained it; earlier releases did not record it
+    # "true" if all the training images were at hand to look for its eyes and patients in the set
+    OVERLAP_CHECKED = "overlap_checked"
 
 
 class VersionTag:
@@ -92,11 +93,3 @@ def protocol_of(params: Mapping[str, str]) -> Protocol:
         grouped=params["validation.grouped"] == "true",
         leave_out=params.get("validation.leave_out"),
     )
-
-
-def check_format(run_id: str, tags: Mapping[str, str]) -> None:
-    if int(tags.get(Tag.FORMAT, RUN_FORMAT)) > RUN_FORMAT:
-        raise UserError(
-            f"Run {run_id} is stored in format {tags[Tag.FORMAT]}, and this glaucolab reads "
-            f"formats up to {RUN_FORMAT}. Upgrade glaucolab."
-        )

@@ -16,14 +16,23 @@ from mlflow.entities import Run
 from mlflow.utils.mlflow_tags import MLFLOW_USER
 
 from glaucolab.cache import digest
+from glaucolab.errors import UserError
 from glaucolab.tracking.owner import this_user, user_of
-from glaucolab.tracking.schema import AXES, Artifact, Kind, Tag, check_format, is_demo, protocol_of
+from glaucolab.tracking.schema import AXES, RUN_FORMAT, Artifact, Kind, Tag, is_demo, protocol_of
 from glaucolab.tracking.store import open_store, relocated, store_errors
 
 # The tags that nothing else in a run implies, and the parameters that keep a copy of them.
 FIXED = {
     tag: f"glaucolab.{tag.removeprefix('glaucolab.')}"
-    for tag in (Tag.KIND, Tag.IDENTITY, Tag.COMPARABLE, Tag.DATA, Tag.COMMAND, Tag.VERSION)
+    for tag in (
+        Tag.FORMAT,
+        Tag.KIND,
+        Tag.IDENTITY,
+        Tag.COMPARABLE,
+        Tag.DATA,
+        Tag.COMMAND,
+        Tag.VERSION,
+    )
 }
 _UNKNOWN = {
     Tag.DATA: "unknown data",
@@ -44,6 +53,7 @@ class StoredRun:
     params: Mapping[str, str]
     metrics: Mapping[str, float]
     tags: Mapping[str, str]
+    trained_on: str | None  # the digest of its training set
 
     @classmethod
     def of(cls, run: Run) -> "StoredRun":
@@ -73,17 +83,33 @@ class StoredRun:
         """`info` holds the first five fields, `started` is in milliseconds, and `training` is the
         name and the digest of the data set."""
         run_id, experiment_id, name, status, location = info
-        if tags.get(Tag.FORMAT, "").isdecimal():
-            check_format(run_id, tags)
         fixed = {tag: params[key] for tag, key in FIXED.items() if key in params}
         params = {key: value for key, value in params.items() if key not in FIXED.values()}
+        if _is_newer({**tags, **fixed}):  # Its parameters may mean something else.
+            tags = {**tags, Tag.KIND: _kind(params, tags), **fixed}
+            return cls(*info, params, metrics, tags, None)
         tags = {**tags, **_implied(params, tags, started, training), **fixed}
         if tags[Tag.KIND] == Kind.CONFIGURATION:
             is_intact = Tag.COMPARABLE in fixed or _is_hash(tags.get(Tag.COMPARABLE, ""))
             if not is_intact and training and status == "FINISHED":
                 tags[Tag.COMPARABLE] = digest(training[1], _groups(run_id), tags[Tag.PROTOCOL])
             tags = _UNKNOWN | tags
-        return cls(run_id, experiment_id, name, status, relocated(location), params, metrics, tags)
+        info = run_id, experiment_id, name, status, relocated(location)
+        return cls(*info, params, metrics, tags, training[1] if training else None)
+
+    @property
+    def is_newer(self) -> bool:
+        """Whether it is stored in a format that this release cannot read."""
+        return _is_newer(self.tags)
+
+    def readable(self) -> "StoredRun":
+        """The run itself, for a command that cannot do without it."""
+        if self.is_newer:
+            raise UserError(
+                f"Run {self.run_id} is stored in format {self.tags[Tag.FORMAT]}, and this "
+                f"glaucolab reads formats up to {RUN_FORMAT}. Upgrade glaucolab."
+            )
+        return self
 
     @property
     def is_finished(self) -> bool:
@@ -131,6 +157,11 @@ def _kind(params: Mapping[str, str], tags: Mapping[str, str]) -> str:
     if not any(tag.startswith("glaucolab.") for tag in tags):
         return ""
     return Kind.EVALUATION if "model" in params else tags.get(Tag.KIND, Kind.SWEEP)
+
+
+def _is_newer(tags: Mapping[str, str]) -> bool:
+    stored_as = tags.get(Tag.FORMAT, "")
+    return stored_as.isdecimal() and int(stored_as) > RUN_FORMAT
 
 
 def _is_hash(text: str) -> bool:

@@ -12,7 +12,7 @@ from mlflow.utils.mlflow_tags import MLFLOW_MODEL_VERSIONS
 from glaucolab.cache import digest
 from glaucolab.tracking.location import StoreError
 from glaucolab.tracking.models import model_id_of, on_this_machine
-from glaucolab.tracking.queries import StoredRun
+from glaucolab.tracking.queries import StoredRun, stored_run
 from glaucolab.tracking.schema import Tag, VersionTag, is_demo
 from glaucolab.tracking.store import like, open_store, store_errors, unless_missing
 
@@ -60,13 +60,9 @@ class Version:
         """Where its files are."""
         return _location(self.model, self.number)
 
-    @store_errors()
     def run(self) -> StoredRun | None:
-        """Even if it was deleted in the UI. None once it is purged, which a version outlives."""
-        if self.run_id:
-            with unless_missing():
-                return StoredRun.of(open_store().get_run(self.run_id))
-        return None
+        """None once it is purged, which a version outlives."""
+        return stored_run(self.run_id)
 
     def is_demo(self) -> bool:
         """Whether it is known to be a demo. Its tag decides only once its run is gone."""

@@ -10,9 +10,16 @@ from glaucolab.errors import UserError
 from glaucolab.report.card import Outside, Training, model_card
 from glaucolab.tracking.addresses import version_at
 from glaucolab.tracking.artifacts import read_text
-from glaucolab.tracking.evaluations import evaluations_of
+from glaucolab.tracking.evaluations import evaluations_of, twins_of
 from glaucolab.tracking.queries import StoredRun
-from glaucolab.tracking.schema import Artifact, VersionTag, is_configuration, is_demo, protocol_of
+from glaucolab.tracking.schema import (
+    AXES,
+    Artifact,
+    VersionTag,
+    is_configuration,
+    is_demo,
+    protocol_of,
+)
 from glaucolab.tracking.versions import Version, versions_of
 
 UNCHECKED = "No checks are on record: this version was not registered by glaucolab promote."
@@ -35,7 +42,7 @@ def current_card(name: str, run: StoredRun | None) -> str:
 
 def card_of(run: StoredRun, checks: Sequence[str]) -> str:
     """The card of a run's model, with what the gate found."""
-    training = Training(run.params, run.metrics, data_of(run), protocol_of(run.params))
+    training = Training(run.params, run.metrics, data_of(run), protocol_of(run.params), AXES)
     return model_card(training, _outside(run.run_id), checks, is_demo(run.params))
 
 
@@ -46,8 +53,8 @@ def data_of(run: StoredRun) -> dict[str, Any]:
 
 def refresh_cards(run_id: str) -> None:
     """Bring up to date the description of each version of a run's model, unless a user wrote it."""
-    for version in versions_of(run_id):
-        if not version.is_edited and (run := version.run()):
+    for version in [version for twin in twins_of(run_id) for version in versions_of(twin)]:
+        if not version.is_edited and (run := version.run()) and not run.is_newer:
             try:
                 version.describe(card_of(run, _checks(version)))
             except UserError:  # It may be a colleague's, which this user may only read.
@@ -56,8 +63,8 @@ def refresh_cards(run_id: str) -> None:
 
 def _outside(run_id: str) -> list[Outside]:
     return [
-        Outside(evaluation.data, evaluation.run.run_id, evaluation.run.metrics)
-        for evaluation in evaluations_of(run_id)
+        Outside(found.data, found.run.run_id, found.run.metrics, found.is_checked, found.is_exact)
+        for found in evaluations_of(run_id)
     ]
 
 

@@ -1,11 +1,13 @@
 """From stored runs to a leaderboard. Runs that are not comparable are never ranked together."""
 
 import json
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
 
+from glaucolab.data.words import some
 from glaucolab.errors import UserError
 from glaucolab.evaluation.comparison import Estimate, Rivals
 from glaucolab.report import wording
@@ -21,6 +23,8 @@ from glaucolab.tracking.queries import (
 )
 from glaucolab.tracking.schema import AXES, Artifact, Kind, Tag
 
+log = logging.getLogger(__name__)
+
 
 def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leaderboard:
     """The given runs and sweeps, or else the runs that are comparable with the latest one."""
@@ -28,7 +32,7 @@ def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leade
         raise UserError("Run ids and --experiment each choose the runs to compare. Give one.")
     if run_ids:
         runs = _named_runs(run_ids)
-        chosen = [run for run in runs if run.is_finished]
+        chosen = [run for run in runs if _can_be_ranked(run)]
     else:
         latest = latest_run(experiment, or_anyones=True)
         runs = configurations(latest.experiment_id)
@@ -46,7 +50,11 @@ def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leade
 
 def best_run(experiment: str | None = None) -> StoredRun:
     """The run at the top of the default leaderboard."""
-    return _comparable_with(latest_run(experiment))[0]
+    latest = latest_run(experiment)
+    runs = configurations(latest.experiment_id, {Tag.COMPARABLE: latest.tags[Tag.COMPARABLE]})
+    for note in _newer(runs):
+        log.warning("%s", note)
+    return _ranked(_rivals(latest, runs))[0]
 
 
 def corrected_auc(run: StoredRun) -> Estimate:
@@ -87,11 +95,20 @@ def _comparable_with(run: StoredRun) -> list[StoredRun]:
 
 def _rivals(run: StoredRun, runs: Sequence[StoredRun]) -> list[StoredRun]:
     key = run.tags[Tag.COMPARABLE]
-    return [other for other in runs if other.is_finished and other.tags[Tag.COMPARABLE] == key]
+    return [other for other in runs if _can_be_ranked(other) and other.tags[Tag.COMPARABLE] == key]
+
+
+def _can_be_ranked(run: StoredRun) -> bool:
+    return run.is_finished and not run.is_newer
 
 
 def _ranked(runs: Sequence[StoredRun]) -> list[StoredRun]:
-    return sorted(runs, key=lambda run: (-run.metrics["auc"], run.metrics["brier"], run.run_id))
+    """Runs that differ only in their threshold tie exactly. The one asked for last comes first."""
+    return sorted(
+        runs,
+        key=lambda run: (run.metrics["auc"], -run.metrics["brier"], run.tags[Tag.ASKED]),
+        reverse=True,
+    )
 
 
 def _table(family: Sequence[StoredRun]) -> Table:
@@ -141,6 +158,13 @@ def _left_out(runs: Sequence[StoredRun], chosen: Sequence[StoredRun]) -> list[st
             return f"under another protocol ({run.tags[Tag.PROTOCOL]})"
         return f"on other images, labels or groups of {run.tags[Tag.DATA]}"
 
-    reasons = Counter(reason(run) for run in runs if run.run_id not in shown)
+    reasons = Counter(reason(run) for run in runs if run.run_id not in shown and not run.is_newer)
     counts = "; ".join(f"{wording.runs(count)} {why}" for why, count in reasons.most_common())
-    return [f"Left out: {counts}."] if reasons else []
+    return [f"Left out: {counts}."] * bool(reasons) + _newer(runs)
+
+
+def _newer(runs: Sequence[StoredRun]) -> list[str]:
+    ids = [run.run_id[:8] for run in runs if run.is_newer]
+    return (
+        [f"Left out until you upgrade glaucolab, for a newer format: {some(ids)}."] if ids else []
+    )

@@ -3,7 +3,8 @@
 import logging
 import os
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ from glaucolab.report.csv_text import to_csv
 from glaucolab.report.plots import performance_plots
 from glaucolab.tracking.artifacts import read_text
 from glaucolab.tracking.owner import this_user
-from glaucolab.tracking.queries import StoredRun
+from glaucolab.tracking.queries import StoredRun, stored_run
 from glaucolab.tracking.runs import Record, record_run
 from glaucolab.tracking.schema import Artifact, Kind, Param, Tag
 from glaucolab.tracking.store import open_experiment, require_usable, require_writable
@@ -43,20 +44,22 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
     """Returns the id of the run that records it, and the `test_*` metrics."""
     require_writable()
     found = find_model(model_uri)
-    model = found.load()
+    model, trained_in = found.load(), run_id_in(str(found.folder))
+    with suppress(UserError):  # An export may have no store beside it, or outlive its run.
+        found = replace(found, run=found.run or stored_run(trained_in))
     whole, test_part = load_data(source)
     dataset = test_part or whole
     announce(dataset)
     check_subgroups(dataset)
     groups = find_groups(dataset.samples).groups
-    overlaps = _overlaps(dataset, groups, found.run, set(model.manifest["trained_on"]))
+    overlaps, is_checked = _overlaps(dataset, groups, found.run, set(model.manifest["trained_on"]))
     report_overlap(dataset, overlaps)
     if overlaps.all():
         raise UserError(
             f"Every image in {dataset.name} was used in training. Evaluate on new fundus images."
         )
 
-    name, trained_in = f"{found.name} on {dataset.name}", run_id_in(str(found.folder))
+    name = f"{found.name} on {dataset.name}"
     # The run is opened first, so that no scoring is lost to a store that will not take it.
     with _record(found, name, dataset) as record:
         answers = score_files(model, [sample.path for sample in dataset.samples])
@@ -64,7 +67,11 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
             sample.content()  # Stops if a file has changed since it was hashed.
         table = labelled(dataset, groups).join(answers).assign(overlaps=overlaps.astype(int))
         metrics, files = _findings(table, dataset, name)
-        params = {Param.MODEL: found.name, "threshold": answers["threshold"].iloc[0]}
+        params = {
+            Param.MODEL: found.name,
+            Param.OVERLAP_CHECKED: is_checked,
+            "threshold": answers["threshold"].iloc[0],
+        }
         record.log_params(params | ({Param.MODEL_RUN: trained_in} if trained_in else {}))
         record.log_dataset(dataset, "testing")
         record.log_files(files)
@@ -111,21 +118,28 @@ def _findings(
 
 def _overlaps(
     dataset: Dataset, groups: np.ndarray, run: StoredRun | None, trained_on: Collection[str]
-) -> np.ndarray:
+) -> tuple[np.ndarray, bool]:
+    """Which images are shared with training, and whether all of training could be searched."""
     identical = np.array([sample.digest in trained_on for sample in dataset.samples])
     overlaps = np.isin(groups, groups[identical])
     if training := [sample for sample in _training_set(run) if sample.digest in trained_on]:
-        return overlaps | overlapping(training, dataset.samples)
-    log.info("The training images are not at hand, so only identical files count as overlap.")
-    return overlaps
+        overlaps |= overlapping(training, dataset.samples)
+    if missing := len(trained_on) - len({sample.digest for sample in training}):
+        log.info(
+            "%d of the %d training images are not at hand, so only identical files count as "
+            "overlap with those. The figures may flatter the model, and cannot win it a promotion.",
+            missing,
+            len(trained_on),
+        )
+    return overlaps, not missing
 
 
 def _training_set(run: StoredRun | None) -> tuple[Sample, ...]:
     """The store holds no pixels, so the images are read from where the run found them."""
-    if run is None:
+    if run is None or run.is_newer:
         return ()
-    keys = yaml.safe_load(read_text(run, Artifact.CONFIG))["data"]
     try:
+        keys = yaml.safe_load(read_text(run, Artifact.CONFIG))["data"]
         return (
             load_data(DataSource(**keys | {"on_error": "skip"}))[0].samples if keys["path"] else ()
         )

@@ -18,7 +18,7 @@ from glaucolab.evaluation.breakdowns import subgroup_table
 from glaucolab.evaluation.drivers import drivers
 from glaucolab.evaluation.features import describe
 from glaucolab.evaluation.folds import FINAL
-from glaucolab.evaluation.metrics import point_metrics, summarize
+from glaucolab.evaluation.metrics import FOUND_DISC, point_metrics, summarize
 from glaucolab.evaluation.nested import Result, labelled
 from glaucolab.evaluation.outside import answered, outside_metrics, patient_metrics, prefixed
 from glaucolab.model.glaucolab_loader import withhold_unreliable
@@ -60,7 +60,7 @@ class Findings:
             "groups": len(set(self.study.groups)),
         }
         if result.found_disc_predictions is not None:
-            metrics |= prefixed("found_disc_", summarize(result.found_disc_predictions, self.seed))
+            metrics |= prefixed(FOUND_DISC, summarize(result.found_disc_predictions, self.seed))
         if self.study.outside:
             metrics |= outside_metrics(self.outside, self.study.outside.dataset, self.seed)
         if self.study.protocol.leave_out and "auc" in self.folds:

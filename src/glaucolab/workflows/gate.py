@@ -2,7 +2,8 @@
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from glaucolab.data.words import counted
 from glaucolab.errors import UserError
 from glaucolab.evaluation.calls import rate_differences
 from glaucolab.evaluation.comparison import Estimate, paired_difference
+from glaucolab.evaluation.metrics import FOUND_DISC, had_masks, shipped_prefix
 from glaucolab.evaluation.outside import answered
 from glaucolab.report.csv_text import from_csv
 from glaucolab.report.wording import estimate
@@ -18,7 +20,7 @@ from glaucolab.tracking.artifacts import read_text
 from glaucolab.tracking.evaluations import Evaluation, evaluations_of
 from glaucolab.tracking.models import model_folder
 from glaucolab.tracking.queries import StoredRun
-from glaucolab.tracking.schema import Artifact, protocol_of
+from glaucolab.tracking.schema import Artifact, is_configuration, protocol_of
 from glaucolab.tracking.versions import Version
 from glaucolab.workflows.compare import corrected_auc
 from glaucolab.workflows.locating import FoundModel
@@ -28,9 +30,12 @@ CHANCE = 0.5
 FEWEST_SHARED = 5  # images of each class, for two models to be compared
 SMALLEST_SHARE = 0.5  # of the holder's images, for cross-validation to compare two runs
 LOWEST_RATE = 0.25  # of sensitivity and specificity
-# Thresholds are estimated, so even equal models trade some sensitivity for specificity. Calls are
-# worse only if a rate has surely fallen by more than this.
-MARGINS = {"sensitivity": 0.15, "specificity": 0.15, "balanced_accuracy": 0.02}
+WIDEST_INTERVAL = 0.5  # of an AUC that says anything, if the interval holds chance
+MOST_SPLIT = 0.05  # of the shared images: two groupings of other data differ in a few pairs
+# Thresholds are estimated, so even equal models trade some sensitivity for specificity.
+RATE_MARGIN = 0.15  # the fall in either, as estimated
+SURE_RATE_MARGIN = 0.075  # and at the kind end of its interval
+SURE_BALANCE_MARGIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,22 @@ class Pairing:
     where: str
     ours: pd.DataFrame
     theirs: pd.DataFrame
+    flatters_ours: str = ""  # what may have raised the challenger's score, if anything
+    flatters_theirs: str = ""
+
+    @cached_property
+    def gap(self) -> Estimate:
+        """The challenger's AUC minus the holder's."""
+        return paired_difference(self.ours, self.theirs)
+
+    @property
+    def doubt(self) -> str:
+        """Why it settles nothing, if so. A flattered model can lose a comparison, but not win."""
+        if self.gap.value >= 0:
+            whose, flaw = "its score is no lower", self.flatters_ours
+        else:
+            whose, flaw = "the holder's score is higher", self.flatters_theirs
+        return flaw and f"on {self.where} {whose}, but {flaw}"
 
 
 class Incomparable(Exception):
@@ -60,47 +81,63 @@ def check_alone(run: StoredRun) -> Iterator[Check]:
         yield Check(False, f"Its validation is optimistic: {protocol}.")
     yield _reproduces(run)
     yield _above_chance("Corrected for selection", corrected_auc(run))
-    if _had_masks(run):
-        auc = Estimate.of(run.metrics, "found_disc_auc")
+    if had_masks(run.metrics):
+        auc = Estimate.of(run.metrics, f"{FOUND_DISC}auc")
         yield _above_chance("With the found disc in place of masks", auc)
-    shipped = "found_disc_" if _had_masks(run) else ""
+    shipped = shipped_prefix(run.metrics)
     yield from _one_sided("In cross-validation", run.metrics, shipped)
     for evaluation in _by_set(evaluations_of(run.run_id)).values():
-        yield from _outside(evaluation, run.metrics[f"{shipped}auc"])
+        checks = list(_outside(evaluation, run.metrics[f"{shipped}auc"]))
+        yield from (check for check in checks if check.passed)
+        if failures := [check.finding for check in checks if not check.passed]:
+            yield Check(False, " ".join([*failures, _way_out(evaluation)]))
 
 
 def check_against(run: StoredRun, holder: Version) -> Iterator[Check]:
     """Whether a run's model is no worse than the holder, on all the images that can tell."""
-    pairings = list(_outside_pairings(run, holder))
+    found, doubts = list(_outside_pairings(run, holder)), []
     try:
-        pairings.insert(0, _cross_validated_pairing(run, holder.run()))
+        found.insert(0, _cross_validated_pairing(run, holder.run()))
     except Incomparable as why:
-        if not pairings:
-            yield _not_compared(run, holder, str(why))
-            return
-    gaps = [paired_difference(pairing.ours, pairing.theirs) for pairing in pairings]
-    overall = np.average([gap.value for gap in gaps], weights=[len(p.ours) for p in pairings])
-    for pairing, gap in zip(pairings, gaps, strict=True):
-        # Gains elsewhere make up for a loss on one set only while chance can explain that loss.
-        is_worse = gap.high < 0 or (gap.value < 0 and overall < 0)
-        verdict = "worse" if is_worse else "not worse" if gap.value >= 0 else "not surely worse"
-        figures = f"{pairing.where}: AUC {estimate(gap, signed=True)}"
-        yield Check(not is_worse, f"It is {verdict} than the holder on {figures}.")
+        doubts.append(str(why))
+    doubts += [pairing.doubt for pairing in found if pairing.doubt]
+    if not (pairings := [pairing for pairing in found if not pairing.doubt]):
+        yield _not_compared(run, holder, "; ".join(doubts))
+        return
+    overall = np.average([p.gap.value for p in pairings], weights=[len(p.ours) for p in pairings])
+    for pairing in pairings:
+        yield _check_ranking(pairing, is_behind_overall=bool(overall < 0))
         yield check_calls(pairing)
 
 
 def check_calls(pairing: Pairing) -> Check:
     """Whether the challenger's threshold serves as well as the holder's."""
     gaps = rate_differences(pairing.ours, pairing.theirs)
-    has_fallen = any(gaps[rate].high < -margin for rate, margin in MARGINS.items())
-    is_worse = bool(has_fallen and gaps["balanced_accuracy"].value < 0)
     figures = ", ".join(
-        f"{rate} {estimate(gaps[rate], signed=True)}" for rate in ("sensitivity", "specificity")
+        f"{rate.replace('_', ' ')} {estimate(gap, signed=True)}" for rate, gap in gaps.items()
     )
-    verdict = "worse" if is_worse else "not clearly worse"
-    return Check(
-        not is_worse, f"Its calls are {verdict} than the holder's on {pairing.where}: {figures}."
+    balance, falls = gaps["balanced_accuracy"], [gap for gap in gaps.values() if gap.high < 0]
+    has_fallen = balance.high < -SURE_BALANCE_MARGIN or any(
+        fall.value < -RATE_MARGIN and fall.high < -SURE_RATE_MARGIN for fall in falls
     )
+    if is_worse := bool(has_fallen and balance.value < 0):
+        verdict = "are worse than"
+    else:
+        verdict = "differ, within the limits, from" if falls else "are not clearly worse than"
+    return Check(not is_worse, f"Its calls {verdict} the holder's on {pairing.where}: {figures}.")
+
+
+def _check_ranking(pairing: Pairing, is_behind_overall: bool) -> Check:
+    """Gains elsewhere make up for a loss on one set only while chance can explain that loss."""
+    gap = pairing.gap
+    figures = f"the holder on {pairing.where}: AUC {estimate(gap, signed=True)}"
+    if gap.value >= 0:
+        return Check(True, f"It is not worse than {figures}.")
+    if gap.high < 0:
+        return Check(False, f"It is worse than {figures}.")
+    if is_behind_overall:
+        return Check(False, f"It scores below {figures}. That may be chance, but it shows no gain.")
+    return Check(True, f"It is not surely worse than {figures}.")
 
 
 def _reproduces(run: StoredRun) -> Check:
@@ -113,8 +150,11 @@ def _reproduces(run: StoredRun) -> Check:
 
 
 def _above_chance(how: str, auc: Estimate) -> Check:
-    verdict = "above" if auc.low > CHANCE else "not surely above"
-    return Check(auc.low > CHANCE, f"{how}, its AUC is {estimate(auc)}: {verdict} chance.")
+    if auc.high < CHANCE:
+        verdict = "below chance, so the labels may be reversed"
+    else:
+        verdict = "above chance" if auc.low > CHANCE else "not surely above chance"
+    return Check(auc.low > CHANCE, f"{how}, its AUC is {estimate(auc)}: {verdict}.")
 
 
 def _one_sided(how: str, metrics: Mapping[str, float], prefix: str) -> Iterator[Check]:
@@ -129,15 +169,34 @@ def _one_sided(how: str, metrics: Mapping[str, float], prefix: str) -> Iterator[
 
 def _outside(evaluation: Evaluation, auc_inside: float) -> Iterator[Check]:
     metrics = evaluation.run.metrics
-    images = counted(int(metrics["test_images"]), "image")
-    how = f"On {evaluation.data} ({images}, run {evaluation.run.run_id[:8]})"
+    images, unscored = int(metrics["test_images"]), int(metrics.get("test_unscored", 0))
+    facts = [
+        counted(images, "image") + f" and {unscored} with no answer" * bool(unscored),
+        *["overlap unchecked"] * (not evaluation.is_checked),
+        f"run {evaluation.run.run_id[:8]}",
+    ]
+    how = f"On {evaluation.data} ({', '.join(facts)})"
+    if unscored > images:
+        yield Check(False, f"{how}, most images got no answer.")
+        return
     if "test_auc" in metrics:
         auc = Estimate.of(metrics, "test_auc")
-        if auc.low <= CHANCE < auc.value and auc.high >= auc_inside:
+        is_vague = auc.high >= auc_inside or auc.high - auc.low > WIDEST_INTERVAL
+        if auc.low <= CHANCE <= auc.high and is_vague:
             yield Check(True, f"{how}, its AUC is {estimate(auc)}: too few images to tell.")
         else:
             yield _above_chance(how, auc)
     yield from _one_sided(how, metrics, "test_")
+
+
+def _way_out(evaluation: Evaluation) -> str:
+    again = ", and train without that test set" * is_configuration(evaluation.run.params)
+    advice = (
+        "If that set was mislabelled or the wrong one, delete run "
+        f"{evaluation.run.run_id[:8]} in MLflow's UI{again}."
+    )
+    retest = " That run tested another fit with these settings: you may evaluate this one there."
+    return advice if evaluation.is_exact else advice + retest
 
 
 def _not_compared(run: StoredRun, holder: Version, why: str) -> Check:
@@ -158,6 +217,8 @@ def _not_compared(run: StoredRun, holder: Version, why: str) -> Check:
 def _cross_validated_pairing(run: StoredRun, holder: StoredRun | None) -> Pairing:
     if holder is None:
         raise Incomparable("its run is gone")
+    if holder.is_newer:
+        raise Incomparable("its run is stored in a newer format")
     ours = _as_shipped(run)
     try:
         theirs = _as_shipped(holder)
@@ -173,24 +234,53 @@ def _cross_validated_pairing(run: StoredRun, holder: StoredRun | None) -> Pairin
     if our_folds.leave_out != their_folds.leave_out:
         key = f"validation.leave_out={their_folds.leave_out or 'null'}"
         raise Incomparable(f"their folds differ in kind, as the holder was run with {key}")
-    # To match a flattered score proves something; to fall short of it does not.
-    is_flattered = their_folds.optimistic and not our_folds.optimistic
-    if is_flattered and paired_difference(pairing.ours, pairing.theirs).value < 0:
-        raise Incomparable("the holder's score is higher, but optimistic")
-    return pairing
+    optimism = our_folds.optimistic - their_folds.optimistic
+    return replace(
+        pairing,
+        flatters_ours="optimistic" if optimism > 0 else _splits(pairing.ours, pairing.theirs),
+        flatters_theirs="optimistic" if optimism < 0 else _splits(pairing.theirs, pairing.ours),
+    )
+
+
+def _splits(predictions: pd.DataFrame, other: pd.DataFrame) -> str:
+    """Says so if a run tested on eyes or patients that, by the other's groups, it trained on."""
+    spread = predictions[["group", "fold"]].groupby(other["group"]).transform("nunique")
+    is_split = (spread > 1).all(axis=1)
+    if is_split.mean() <= MOST_SPLIT:
+        return ""
+    return f"its folds split patients or eyes that the other run knows of ({is_split.sum()} images)"
 
 
 def _outside_pairings(run: StoredRun, holder: Version) -> Iterator[Pairing]:
-    ours, theirs = (
-        # A run's own test set may have had masks, which new images will not.
-        _by_set([e for e in evaluations_of(run_id) if not _had_masks(e.run)] if run_id else [])
-        for run_id in (run.run_id, holder.run_id)
-    )
+    ours, theirs = _as_used(run.run_id), _as_used(holder.run_id) if holder.run_id else {}
     for digest, evaluation in ours.items():
         if digest in theirs:
-            answers = _unseen(evaluation), _unseen(theirs[digest])
+            answers = _wrong_if_silent(_unseen(evaluation)), answered(_unseen(theirs[digest]))
             if pairing := _paired(f"images of {evaluation.data}", *answers):
-                yield pairing
+                silent = pairing.ours["is_silent"].sum()
+                yield replace(
+                    pairing,
+                    where=pairing.where + f", {silent} of which it did not answer" * bool(silent),
+                    flatters_ours=_unchecked(evaluation),
+                    flatters_theirs=_unchecked(theirs[digest]),
+                )
+
+
+def _as_used(run_id: str) -> dict[str, Evaluation]:
+    """Of this very model, and without the masks that a run's own test set may have had."""
+    found = evaluations_of(run_id)
+    return _by_set([each for each in found if each.is_exact and not had_masks(each.run.metrics)])
+
+
+def _wrong_if_silent(predictions: pd.DataFrame) -> pd.DataFrame:
+    wrong = 1 - predictions["label"]
+    marked = predictions.assign(is_silent=predictions["probability"].isna())
+    return answered(marked.fillna({"probability": wrong, "prediction": wrong}))
+
+
+def _unchecked(evaluation: Evaluation) -> str:
+    flaw = "was not checked for overlap, which needs the training images where the run found them"
+    return "" if evaluation.is_checked else flaw
 
 
 def _paired(images: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> Pairing | None:
@@ -203,17 +293,14 @@ def _paired(images: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> Pairing | 
 
 
 def _by_set(evaluations: Sequence[Evaluation]) -> dict[str, Evaluation]:
-    """The latest on each set."""
-    return {evaluation.digest: evaluation for evaluation in evaluations}
-
-
-def _had_masks(run: StoredRun) -> bool:
-    return "found_disc_auc" in run.metrics
+    """The latest on each set, of those that say the most."""
+    ordered = sorted(evaluations, key=lambda each: (each.is_checked, each.is_exact))
+    return {evaluation.digest: evaluation for evaluation in ordered}
 
 
 def _as_shipped(run: StoredRun) -> pd.DataFrame:
     """Predictions without masks, keyed by content, since names differ between folders."""
-    name = Artifact.FOUND_DISC_PREDICTIONS if _had_masks(run) else Artifact.PREDICTIONS
+    name = Artifact.FOUND_DISC_PREDICTIONS if had_masks(run.metrics) else Artifact.PREDICTIONS
     predictions = from_csv(read_text(run, name))
     digests = from_csv(read_text(run, Artifact.IMAGES))["digest"].astype(str)
     return predictions.assign(image=digests).drop_duplicates("image")
@@ -221,4 +308,4 @@ def _as_shipped(run: StoredRun) -> pd.DataFrame:
 
 def _unseen(evaluation: Evaluation) -> pd.DataFrame:
     predictions = from_csv(read_text(evaluation.run, Artifact.TEST_PREDICTIONS))
-    return answered(predictions[predictions["overlaps"] == 0])
+    return predictions[predictions["overlaps"] == 0]

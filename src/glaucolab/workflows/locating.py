@@ -60,7 +60,7 @@ def find_model(uri: str) -> FoundModel:
         from glaucolab.tracking.schema import is_demo
         from glaucolab.workflows.cards import current_card
 
-        name, folder, run = resolve_model(uri)[:3]
+        name, folder, run = resolve_model(uri)
         demo = is_demo(run.params) if run else _says_demo(current_card(name, None) or "")
         return FoundModel(name, folder, run, demo)
     folder = Path(uri).expanduser().absolute()

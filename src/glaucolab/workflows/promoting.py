@@ -1,5 +1,6 @@
 """Moving an alias: to a run's model through the gate, or back."""
 
+import logging
 from collections.abc import Sequence
 
 from glaucolab.errors import UserError
@@ -10,6 +11,8 @@ from glaucolab.tracking.store import require_writable
 from glaucolab.workflows.cards import card_of, data_of
 from glaucolab.workflows.compare import best_run
 from glaucolab.workflows.gate import Check, check_against, check_alone
+
+log = logging.getLogger(__name__)
 
 
 def promote(
@@ -51,17 +54,21 @@ def promote(
         holder = alias.holder()
         if holder and holder.run_id == run.run_id:
             return f"{alias} is already {label}, as version {holder.number}."
-        is_real_held = holder is not None and not holder.is_demo()
-        if holder and is_real_held and unless_held:
-            return f"{alias} stays at version {holder.number}, a model of real data."
+        rival = holder or alias.last_holder()  # Deleting a holder does not lower the bar.
+        is_real_held = rival is not None and not rival.is_demo()
+        if rival and is_real_held and unless_held:
+            state = "stays at" if holder else "has no holder. `glaucolab rollback` gives it to"
+            return f"{alias} {state} version {rival.number}, a model of real data."
         if is_real_held and is_demo(run.params):
             raise UserError(
-                f"Not promoted: {label} is a demo, and {alias} is a model of real data. "
+                f"Not promoted: {label} is a demo, and {alias} is for a model of real data. "
                 "Use another --name or --alias."
             )
         checks = alone = alone or list(check_alone(run))
-        if holder and (is_real_held or is_demo(run.params)):
-            checks = [*alone, *check_against(run, holder)]
+        if rival and rival.run_id != run.run_id and (is_real_held or is_demo(run.params)):
+            if not holder:
+                log.info("%s has no holder, so version %s stands for one.", alias, rival.number)
+            checks = [*alone, *check_against(run, rival)]
         if not force and (objections := _objections(checks)):
             reasons = "".join(f"\n  - {objection}" for objection in objections)
             raise UserError(f"Not promoted: {label}.{reasons}\n--force overrides, and is recorded.")
