@@ -87,10 +87,11 @@ def check_alone(run: StoredRun) -> Iterator[Check]:
     shipped = shipped_prefix(run.metrics)
     yield from _one_sided("In cross-validation", run.metrics, shipped)
     for evaluation in _by_set(evaluations_of(run.run_id)).values():
-        checks = list(_outside(evaluation, run.metrics[f"{shipped}auc"]))
-        yield from (check for check in checks if check.passed)
-        if failures := [check.finding for check in checks if not check.passed]:
-            yield Check(False, " ".join([*failures, _way_out(evaluation)]))
+        for check in _outside(evaluation, run.metrics[f"{shipped}auc"]):
+            if not check.passed:  # One reason is enough for each set.
+                yield Check(False, f"{check.finding} {_way_out(evaluation)}")
+                break
+            yield check
 
 
 def check_against(run: StoredRun, holder: Version) -> Iterator[Check]:
@@ -178,7 +179,6 @@ def _outside(evaluation: Evaluation, auc_inside: float) -> Iterator[Check]:
     how = f"On {evaluation.data} ({', '.join(facts)})"
     if unscored > images:
         yield Check(False, f"{how}, most images got no answer.")
-        return
     if "test_auc" in metrics:
         auc = Estimate.of(metrics, "test_auc")
         is_vague = auc.high >= auc_inside or auc.high - auc.low > WIDEST_INTERVAL
