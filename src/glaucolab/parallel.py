@@ -3,7 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from multiprocessing.pool import ThreadPool
@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import cv2
 from joblib import cpu_count
+from joblib.externals.loky import get_reusable_executor
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -31,14 +32,27 @@ def parallel_map(
 ) -> list[Result]:
     """Apply `function` to every item, in order. A call from inside another runs serially.
 
-    `progress` labels a bar, which appears on a terminal once the work has taken a second.
+    `progress` labels a `progress_bar`.
     """
     if getattr(_thread, "is_worker", False) or len(items) < 2:
         return [function(item) for item in items]
     with ThreadPool(min(cores(), len(items)), lambda: setattr(_thread, "is_worker", True)) as pool:
         results = pool.imap(function, items)
-        hidden = None if progress else True
-        return list(tqdm(results, progress, len(items), leave=False, delay=1, disable=hidden))
+        return list(progress_bar(progress, len(items), results) if progress else results)
+
+
+def progress_bar(label: str, total: int, items: Iterable[object] | None = None) -> tqdm:
+    """Appears on a terminal or in a notebook, once the work has taken a second."""
+    in_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
+    return tqdm(items, label, total, leave=False, delay=1, disable=False if in_notebook else None)
+
+
+@contextmanager
+def new_workers() -> Iterator[None]:
+    """joblib keeps its processes between calls, with the store and the data that they first saw."""
+    get_reusable_executor(reuse=True).shutdown()
+    yield
+    get_reusable_executor(reuse=True).shutdown()
 
 
 @contextmanager

@@ -4,7 +4,7 @@ That is how a typo fails before any work, a finished run is skipped, and runs ge
 Hydra takes sweepers from this namespace only, and imports it in every application: keep it light.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ from omegaconf import DictConfig
 class GlaucolabSweeper(BasicSweeper):
     config: DictConfig
     hydra_context: HydraContext
-    task_function: Callable[..., Any]
+    task_function: Any  # glaucolab's `Application`
 
     def setup(
         self, *, hydra_context: HydraContext, task_function: TaskFunction, config: DictConfig
@@ -26,7 +26,6 @@ class GlaucolabSweeper(BasicSweeper):
         self.hydra_context, self.task_function, self.config = hydra_context, task_function, config
 
     def sweep(self, arguments: list[str]) -> None:
-        from glaucolab.cli.application import conduct
         from glaucolab.errors import UserError
 
         loader = self.hydra_context.config_loader
@@ -34,7 +33,7 @@ class GlaucolabSweeper(BasicSweeper):
         if any(o.key_or_group == "experiment" and o.is_sweep_override() for o in overrides):
             raise UserError("Each experiment is a sweep of its own. Run them one at a time.")
         (jobs,) = self.split_arguments(overrides, max_batch_size=None)
-        conduct(
+        self.task_function.sweep(
             [loader.load_sweep_config(self.config, job) for job in jobs],
             partial(self._launch, jobs),
         )

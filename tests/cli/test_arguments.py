@@ -7,8 +7,8 @@ import pytest
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
 from glaucolab.cli import glaucolab
-from glaucolab.cli.overrides import as_typed, data_source
 from glaucolab.errors import UserError
+from glaucolab.workflows.overrides import as_typed, data_source
 
 
 def glaucolab_process(*arguments, cwd, flags=()):

@@ -4,8 +4,6 @@ import os
 import subprocess
 import sys
 
-INLINE = "module://matplotlib_inline.backend_inline"
-
 
 def python(backend, *arguments):
     variables = os.environ | {"MPLBACKEND": backend}
@@ -18,7 +16,7 @@ def python(backend, *arguments):
 
 def test_a_command_draws_under_a_backend_that_is_not_installed(lab):
     small = "descriptor=lbp", "classifier=logistic", "framing=none", "framing.size=64"
-    python(INLINE, "-m", "glaucolab", "run", *small, f"data.path={lab.eyes}")
+    python("not_installed", "-m", "glaucolab", "run", *small, f"data.path={lab.eyes}")
     assert lab.file(lab.runs()[0], "plots/roc.png").exists()
 
 

@@ -13,8 +13,9 @@ import click
 
 from glaucolab import __version__
 from glaucolab.cli import analysis, models, registry, running
-from glaucolab.cli.messages import configure_messages, say_error, say_interrupted
+from glaucolab.cli.messages import say_error, say_interrupted
 from glaucolab.tracking.location import pin_store
+from glaucolab.workflows.process import own_messages
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -35,10 +36,10 @@ for _command in (*running.COMMANDS, *analysis.COMMANDS, *registry.COMMANDS, *mod
     glaucolab.add_command(_command)
 
 
+@own_messages()
 def main() -> None:
     # A notebook passes on its own backend, which Matplotlib refuses where that is not installed.
     os.environ["MPLBACKEND"] = "agg"
-    configure_messages()
     # At its default pace, the collector spends seconds rescanning what the libraries import.
     gc.set_threshold(200_000, 20, 100)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Then open runs are marked KILLED.

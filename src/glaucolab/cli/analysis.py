@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from glaucolab.cli.options import OUTPUT_FILE, data_arguments, model_option
-from glaucolab.errors import UserError
 
 
 @click.command()
@@ -22,16 +21,15 @@ def audit(
       glaucolab audit photos --html audit.html
       glaucolab audit photos --labels labels.xlsx data.subgroups=camera
     """
-    from glaucolab.cli.overrides import data_source
-    from glaucolab.report.audit import audit_html, audit_json, audit_text
+    from glaucolab.report.audit import audit_json, audit_text
     from glaucolab.workflows.auditing import audit_source
-    from glaucolab.workflows.output import Output, page_titled
+    from glaucolab.workflows.overrides import data_source
+    from glaucolab.workflows.pages import audit_writer
 
-    page = Output(html, page_titled("Audit of "))
+    write_page = audit_writer(html)
     findings = audit_source(data_source(path, labels, keys))
     click.echo(audit_json(findings) if form == "json" else audit_text(findings))
-    if html:
-        page.write(audit_html(findings))
+    write_page(findings)
 
 
 @click.command()
@@ -57,17 +55,12 @@ def compare(
     """
     from glaucolab.report.leaderboard_text import leaderboard_text
     from glaucolab.workflows import compare as workflow
-    from glaucolab.workflows.output import Output, page_titled
+    from glaucolab.workflows.pages import report_writer
 
-    if images and not html:
-        raise UserError("--images puts pictures into the report. Add --html FILE.")
-    page = Output(html, page_titled("Glaucoma classifiers on "))
+    write_page = report_writer(html, images)
     board = workflow.compare(run_ids, experiment)
     click.echo(leaderboard_text(board, form))
-    if html:
-        from glaucolab.report.leaderboard_html import leaderboard_html
-
-        page.write(leaderboard_html(board, images))
+    write_page(board)
 
 
 @click.command()
@@ -82,10 +75,10 @@ def evaluate(path: str, labels: str | None, keys: tuple[str, ...], model: str) -
     Example:
       glaucolab evaluate other_hospital --model models:/glaucoma/3
     """
-    from glaucolab.cli.overrides import data_source
     from glaucolab.data.words import counted
     from glaucolab.report.card import metrics_table
     from glaucolab.workflows import evaluating
+    from glaucolab.workflows.overrides import data_source
 
     run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), model)
     views = {

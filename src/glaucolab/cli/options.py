@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from glaucolab.tracking.location import ALIAS, CHAMPION, MODEL_NAME
+
 Command = Callable[..., None]
 
 
@@ -13,7 +15,7 @@ OUTPUT_FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 
 model_option = click.option(
     "--model",
-    default="models:/glaucoma@champion",
+    default=CHAMPION,
     show_default=True,
     metavar="URI",
     help="A registered model, runs:/RUN_ID/model, or an exported folder.",
@@ -21,8 +23,8 @@ model_option = click.option(
 
 
 def alias_options(command: Command) -> Command:
-    name = click.option("--name", default="glaucoma", show_default=True, help="Registered model.")
-    return name(click.option("--alias", default="champion", show_default=True)(command))
+    name = click.option("--name", default=MODEL_NAME, show_default=True, help="Registered model.")
+    return name(click.option("--alias", default=ALIAS, show_default=True)(command))
 
 
 def data_arguments(command: Command) -> Command:

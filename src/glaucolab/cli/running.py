@@ -9,9 +9,19 @@ from glaucolab.cli.options import port_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(arguments: tuple[str, ...]) -> None:
     """Evaluate one configuration, or a sweep of them."""
-    from glaucolab.cli.application import start
+    from glaucolab.workflows.application import Application
 
-    start(arguments)
+    application = Application(arguments)
+    application.start()
+    if not application.outcomes:  # A flag such as --cfg runs nothing.
+        return
+    from glaucolab.report.leaderboard_text import leaderboard_text
+    from glaucolab.workflows.compare import compare
+    from glaucolab.workflows.sweep import finished_runs, require_success
+
+    if finished := finished_runs(application.outcomes):
+        click.echo(leaderboard_text(compare(finished), "table"))
+    require_success(application.outcomes)
 
 
 @click.command()

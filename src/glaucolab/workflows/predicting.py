@@ -7,7 +7,6 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from tqdm import tqdm
 
 from glaucolab.data.files import find_images, printable
 from glaucolab.data.limits import UnreadableImage, read_file
@@ -25,7 +24,7 @@ from glaucolab.model.glaucolab_loader import (
     UNREADABLE,
     StoredModel,
 )
-from glaucolab.parallel import cores
+from glaucolab.parallel import cores, progress_bar
 from glaucolab.report.csv_text import to_csv
 from glaucolab.workflows.locating import find_model
 from glaucolab.workflows.output import Output, table_of
@@ -70,9 +69,18 @@ def predictions(paths: Sequence[Path], model_uri: str) -> Iterator[pd.DataFrame]
         yield part.assign(image=list(islice(names, len(part))), model=found.name)[list(HEADINGS)]
 
 
+def score_paths(paths: Sequence[Path], model_uri: str) -> pd.DataFrame:
+    """All of `predictions`, as one table."""
+    return _joined(predictions(paths, model_uri))
+
+
 def score_files(model: StoredModel, files: Sequence[Path]) -> pd.DataFrame:
     """The model's row for each file. An image that gets no answer has no probability."""
-    table = pd.concat(_score_in_parts(model, files), ignore_index=True)
+    return _joined(_score_in_parts(model, files))
+
+
+def _joined(parts: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    table = pd.concat(parts, ignore_index=True)
     _report_flags(Counter(table["status"]))
     return table
 
@@ -90,7 +98,7 @@ def _is_unedited(row: Mapping[str, str]) -> bool:
 
 
 def _score_in_parts(model: StoredModel, files: Sequence[Path]) -> Iterator[pd.DataFrame]:
-    with tqdm(desc="Scoring", total=len(files), leave=False, delay=1, disable=None) as progress:
+    with progress_bar("Scoring", len(files)) as progress:
         for contents in _read_in_parts(files):
             images = [b"" if isinstance(item, UnreadableImage) else item for item in contents]
             part = model.predict(pd.DataFrame({"image": images}))

@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import optuna
 
-from glaucolab.cache import cache_cap, digest, trim_cache
+from glaucolab.cache import cache_cap, digest, source_of, trim_cache
 from glaucolab.errors import UserError, describe_error
+from glaucolab.model.code import PACKAGE, code_of
 from glaucolab.tracking.location import StoreError, embedded_database
 from glaucolab.tracking.models import find_model_of
 from glaucolab.tracking.runs import Record, close_abandoned_runs, find_run, mark_failed, record_run
@@ -20,7 +22,17 @@ from glaucolab.workflows.settings import Job
 from glaucolab.workflows.study import forget_studies
 
 log = logging.getLogger(__name__)
-optuna.logging.set_verbosity(optuna.logging.ERROR)  # Trials are rows of an artifact instead.
+
+
+@contextmanager
+def _quiet_optuna() -> Iterator[None]:
+    """Trials are rows of an artifact instead."""
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,7 @@ class Batch:
     experiment_id: str | None = None  # None under another sweeper
     parent_id: str | None = None
 
+    @_quiet_optuna()
     def run(self, job: Job, number: int) -> Outcome:
         """A job's failure is an outcome, so that the others go on; the store's is not."""
         name, started = job.command, time.perf_counter()
@@ -60,6 +73,7 @@ class Batch:
 Launch = Callable[[Sequence[int], Batch], Sequence[Outcome]]
 
 
+@_quiet_optuna()
 def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str) -> list[Outcome]:
     """Every job is checked before any is run, and jobs that would give one result run once."""
     cache_cap()
@@ -71,6 +85,7 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
     opened = None if database and not database.exists() else open_experiment(name)
     forget_studies()
     experiments = Experiment.all_of(jobs)
+    _refuse_edited_code(experiments)
     experiment_id = opened or open_experiment(name)
     close_abandoned_runs(experiment_id)
 
@@ -99,9 +114,33 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
             parent.failed = any(outcome.error for outcome in outcomes)
     if waiting:
         trim_cache()
-    if any(outcome.run_id for outcome in outcomes):
+    if finished_runs(outcomes):
         save_view(experiment_id, experiments[-1].study.comparable)
     return outcomes
+
+
+def finished_runs(outcomes: Sequence[Outcome]) -> list[str]:
+    """The ids of the runs that have a result."""
+    return [outcome.run_id for outcome in outcomes if outcome.run_id]
+
+
+def require_success(outcomes: Sequence[Outcome]) -> None:
+    """Raises `UserError` with each failure."""
+    if failures := [f"{outcome.name}: {outcome.error}" for outcome in outcomes if outcome.error]:
+        count = [f"{len(failures)} of {len(outcomes)} runs failed."] if len(outcomes) > 1 else []
+        raise UserError("\n  ".join([*count, *failures]))
+
+
+def _refuse_edited_code(experiments: Sequence[Experiment]) -> None:
+    """A notebook outlives edits to the user's modules, and would be given the old code's runs."""
+    searches = {str(e.job.settings.optimizer.sampler): e.search for e in experiments}.values()
+    codes = {e.code for e in experiments} | {code_of(s.new_sampler()) for s in searches}
+    for file in {file for code in codes for file in code.files().values()}:
+        if not file.is_relative_to(PACKAGE) and source_of(file) != file.read_bytes():
+            raise UserError(
+                f"{file} has changed since this process first used it. Restart Python, or the "
+                "notebook's kernel, to run the new code."
+            )
 
 
 def _finished_before(experiment_id: str, experiment: Experiment) -> str | None:

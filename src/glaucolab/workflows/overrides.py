@@ -39,7 +39,9 @@ def as_shown(override: str) -> str:
     return bare if value.startswith("'") and as_typed(bare) == override else override
 
 
-def data_source(path: str, labels: str | None, overrides: Sequence[str]) -> DataSource:
+def data_source(
+    path: str | os.PathLike[str], labels: str | os.PathLike[str] | None, overrides: Sequence[str]
+) -> DataSource:
     """For the commands that take a folder and `data.*` keys."""
     values: dict[str, Any] = {"path": path, "labels": labels}
     for argument in overrides:

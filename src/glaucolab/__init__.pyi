@@ -1,0 +1,14 @@
+from glaucolab.api.models import evaluate as evaluate
+from glaucolab.api.models import export as export
+from glaucolab.api.models import predict as predict
+from glaucolab.api.models import promote as promote
+from glaucolab.api.models import rollback as rollback
+from glaucolab.api.results import AuditResult as AuditResult
+from glaucolab.api.results import Holder as Holder
+from glaucolab.api.runs import audit as audit
+from glaucolab.api.runs import compare as compare
+from glaucolab.api.runs import predictions as predictions
+from glaucolab.api.runs import run as run
+from glaucolab.errors import UserError as UserError
+
+__version__: str

@@ -1,0 +1,216 @@
+"""The functions that choose a model, use it and hand it over."""
+
+import logging
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from glaucolab.api.calls import AnyPath, as_path, public
+from glaucolab.api.results import Holder
+from glaucolab.errors import UserError
+from glaucolab.tracking.location import ALIAS, CHAMPION, MODEL_NAME
+
+if TYPE_CHECKING:
+    from glaucolab.tracking.registry import Alias
+
+log = logging.getLogger(__name__)
+
+
+@public
+def promote(
+    run_id: str,
+    *,
+    experiment: str | None = None,
+    name: str = MODEL_NAME,
+    alias: str = ALIAS,
+    force: bool = False,
+    unless_held: bool = False,
+) -> Holder:
+    """Check a run's model, register it and move the alias to it.
+
+    Parameters
+    ----------
+    run_id
+        The run's id or the start of it, or "best" for the run at the top of `compare`.
+    experiment
+        Where to find "best". By default, in the experiment of your latest run.
+    name, alias
+        The registered model, and its alias that is to move.
+    force
+        Override the checks. The version records that.
+    unless_held
+        Leave a model of real data in place.
+
+    Returns
+    -------
+    The version that now holds the alias, and what the checks found.
+
+    Raises
+    ------
+    UserError
+        With every reason, if the checks refuse the model.
+
+    Examples
+    --------
+    >>> glaucolab.promote("best", name="screening").model
+    'models:/screening/1'
+    """
+    from glaucolab.tracking.registry import Alias
+    from glaucolab.workflows import promoting
+
+    moved = Alias(name, alias)
+    return _holder(moved, promoting.promote(run_id, moved, force, unless_held, experiment))
+
+
+@public
+def rollback(*, name: str = MODEL_NAME, alias: str = ALIAS) -> Holder:
+    """Move an alias back to the version that held it before.
+
+    Parameters
+    ----------
+    name, alias
+        The registered model, and its alias that is to move.
+
+    Returns
+    -------
+    The version that now holds the alias.
+
+    Raises
+    ------
+    UserError
+        If no earlier holder is left.
+
+    Examples
+    --------
+    >>> runner_up = glaucolab.compare().run_id[1]
+    >>> glaucolab.promote(runner_up, force=True).version
+    2
+    >>> glaucolab.rollback().version
+    1
+    """
+    from glaucolab.tracking.registry import Alias
+    from glaucolab.workflows import promoting
+
+    moved = Alias(name, alias)
+    return _holder(moved, promoting.roll_back(moved))
+
+
+@public
+def predict(*paths: AnyPath, model: AnyPath = CHAMPION) -> pd.DataFrame:
+    """Score image files or folders.
+
+    Parameters
+    ----------
+    *paths
+        Image files, or folders that hold them.
+    model
+        A registered model, "runs:/RUN_ID/model", or an exported folder.
+
+    Returns
+    -------
+    A row for each image, with the command's columns. An image that gets no answer, such as one
+    that cannot be read, keeps its row: `probability` is missing, and `status` says why.
+
+    Raises
+    ------
+    UserError
+        If a path holds no images, or the model is missing or fails its own check.
+
+    Examples
+    --------
+    >>> scores = glaucolab.predict("new_photos")
+    >>> list(scores.columns[:4])
+    ['image', 'probability', 'prediction', 'status']
+    >>> to_look_at = scores.query("prediction == 1 or status != 'ok'")
+    """
+    from glaucolab.workflows import predicting
+
+    if not paths:
+        raise UserError("There is nothing to score. Give image files, or folders that hold them.")
+    return predicting.score_paths([as_path(path) for path in paths], os.fspath(model))
+
+
+@public
+def evaluate(
+    path: AnyPath, *keys: str, labels: AnyPath | None = None, model: AnyPath = CHAMPION
+) -> pd.DataFrame:
+    """Score a finished model on another labelled set, at the threshold that it was trained with.
+
+    Parameters
+    ----------
+    path
+        The folder of images.
+    *keys
+        `data.*` keys, such as "data.subgroups=camera".
+    labels
+        The label sheet, if it is not in the folder.
+    model
+        A registered model, "runs:/RUN_ID/model", or an exported folder.
+
+    Returns
+    -------
+    One row: the `run_id` of the run that records the result, and the `test_*` metrics.
+
+    Raises
+    ------
+    UserError
+        If the data or the model cannot be read, or every image was used in training.
+
+    Examples
+    --------
+    >>> result = glaucolab.evaluate("other_hospital")
+    >>> figures = result[["test_auc", "test_sensitivity", "test_specificity"]]
+    >>> len(glaucolab.predictions(result.run_id[0]))
+    20
+    """
+    from glaucolab.workflows import evaluating
+    from glaucolab.workflows.overrides import data_source
+
+    run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), os.fspath(model))
+    return pd.DataFrame([{"run_id": run_id} | dict(sorted(metrics.items()))])
+
+
+@public
+def export(folder: AnyPath, *, model: AnyPath = CHAMPION) -> Path:
+    """Write a model, its card and its requirements to a folder, where it works with no store.
+
+    It holds rows of numbers for single training images, which can give away their diagnoses.
+    Share it only with people who may see the training data.
+
+    Parameters
+    ----------
+    folder
+        A new or empty folder.
+    model
+        A registered model, "runs:/RUN_ID/model", or an exported folder.
+
+    Returns
+    -------
+    The folder's absolute path, which `model` takes.
+
+    Raises
+    ------
+    UserError
+        If the folder holds anything, or the model is missing or fails its own check.
+
+    Examples
+    --------
+    >>> folder = glaucolab.export("glaucoma_model")
+    >>> glaucolab.predict("new_photos", model=folder).model[0]
+    'models:/glaucoma/1'
+    """
+    from glaucolab.workflows import exporting
+
+    place = as_path(folder)
+    log.info("Exported %s to %s.", exporting.export(os.fspath(model), place), place)
+    return place.absolute()
+
+
+def _holder(alias: "Alias", message: str) -> Holder:
+    if not (version := alias.holder()):  # `unless_held` may leave an alias that was deleted.
+        raise UserError(message)
+    log.info("%s", message)
+    number = int(version.number)
+    return Holder(f"models:/{alias.model}/{number}", number, version.run_id, message)

@@ -1,0 +1,219 @@
+"""The functions that look at data, make runs and read them."""
+
+import json
+import logging
+import os
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from glaucolab.api.calls import AnyPath, as_path, public
+from glaucolab.api.results import AuditResult
+from glaucolab.errors import UserError
+
+if TYPE_CHECKING:
+    from glaucolab.report.leaderboard import Leaderboard
+
+# Hydra's other flags print something and exit.
+_FLAGS = ("--config-dir", "-cd", "--config-name", "-cn", "--multirun", "-m")
+
+log = logging.getLogger(__name__)
+
+
+@public
+def audit(
+    path: AnyPath, *keys: str, labels: AnyPath | None = None, html: AnyPath | None = None
+) -> AuditResult:
+    """Find duplicates, conflicts and shortcuts in a data set.
+
+    Parameters
+    ----------
+    path
+        The folder of images.
+    *keys
+        `data.*` keys, such as "data.subgroups=camera".
+    labels
+        The label sheet, if it is not in the folder.
+    html
+        Also write a page here, which shows the pairs' pictures.
+
+    Returns
+    -------
+    The summary, and a data frame each of the findings and of the pairs.
+
+    Raises
+    ------
+    UserError
+        If the data cannot be read, or `html` holds something else than an earlier page.
+
+    Examples
+    --------
+    >>> found = glaucolab.audit("photos")
+    >>> found.summary["classes"]
+    {'glaucoma': 30, 'normal': 30}
+    >>> conflicts = found.pairs.query("label_conflict")
+    """
+    from glaucolab.report.audit import audit_json, audit_text
+    from glaucolab.workflows.auditing import audit_source
+    from glaucolab.workflows.overrides import data_source
+    from glaucolab.workflows.pages import audit_writer
+
+    write_page = audit_writer(as_path(html) if html else None)
+    found = audit_source(data_source(path, labels, keys))
+    for note in found.dataset.notes:
+        log.info("%s", note)
+    write_page(found)
+    summary = json.loads(audit_json(found))
+    flags = dict.fromkeys(("identical", "label_conflict", "patient_conflict"), bool)
+    pairs = [
+        (*pair.names, pair.is_identical, pair.labels_conflict, pair.patients_conflict)
+        for pair in found.repeats
+    ]
+    return AuditResult(
+        summary,
+        pd.DataFrame(summary["findings"], columns=["fact", "advice"]),
+        pd.DataFrame(pairs, columns=["first", "second", *flags]).astype(flags),
+        audit_text(found),
+    )
+
+
+@public
+def run(*overrides: AnyPath) -> pd.DataFrame:
+    """Evaluate one configuration, or a sweep of them, and record each as a run.
+
+    Runs that have finished before are not run again, so the same call goes on after an interrupt.
+
+    Parameters
+    ----------
+    *overrides
+        The words that would follow `glaucolab run`, one to an argument: options, keys, a preset,
+        a launcher, or "--config-dir" and then a folder.
+
+    Returns
+    -------
+    The records of `compare` for these runs, best first.
+
+    Raises
+    ------
+    UserError
+        Before any work, for a mistake in the overrides or the data. If some runs fail, the rest
+        are finished first, and the error names each failure; `compare` then gives the rest.
+
+    Examples
+    --------
+    >>> board = glaucolab.run("descriptor=lbp,glcm", "data.path=photos")
+    >>> sorted(board.descriptor)
+    ['glcm', 'lbp']
+    """
+    from glaucolab.workflows import compare as comparing
+    from glaucolab.workflows.application import Application
+    from glaucolab.workflows.sweep import finished_runs, require_success
+
+    arguments = [os.fspath(override) for override in overrides]
+    for flag in (argument.partition("=")[0] for argument in arguments):
+        if flag.startswith("-") and flag not in _FLAGS:
+            raise UserError(f"glaucolab.run does not take {flag}. Use it on the command line.")
+    application = Application(arguments)
+    try:
+        application.start()
+    except SystemExit as stop:
+        raise UserError(f"Hydra refused {' '.join(arguments)}. Give each flag its value.") from stop
+    require_success(application.outcomes)
+    return _records(comparing.compare(finished_runs(application.outcomes)))
+
+
+@public
+def compare(
+    *run_ids: str, experiment: str | None = None, html: AnyPath | None = None, images: bool = False
+) -> pd.DataFrame:
+    """Rank runs. By default, those that are comparable with the latest one.
+
+    Parameters
+    ----------
+    *run_ids
+        Runs or sweeps, each by its id or the start of it.
+    experiment
+        Where to look, if no run is given. By default, in the experiment of the latest run.
+    html
+        Also write a report here, as one page.
+    images
+        Show patients' pictures in that report.
+
+    Returns
+    -------
+    A row for each run, with the columns of `compare --format json`. Rows are ranked, best first,
+    within each value of `comparable`. Parameters are text, as the store keeps them.
+
+    Raises
+    ------
+    UserError
+        If there is no such finished run, or `html` holds something else than an earlier report.
+
+    Examples
+    --------
+    >>> board = glaucolab.compare()
+    >>> board["rank"].tolist()
+    [1, 2]
+    >>> contenders = board.query("tied_with_best")[["run_name", "auc", "auc_low", "auc_high"]]
+    """
+    from glaucolab.workflows import compare as comparing
+    from glaucolab.workflows.pages import report_writer
+
+    write_page = report_writer(as_path(html) if html else None, images)
+    board = comparing.compare(run_ids, experiment)
+    write_page(board)
+    return _records(board)
+
+
+@public
+def predictions(run_id: str, *, test: bool = False) -> pd.DataFrame:
+    """A run's answer for each image, from a model that was not trained on that image.
+
+    Parameters
+    ----------
+    run_id
+        The run's id or the start of it, or "best" for the run at the top of `compare`.
+    test
+        Give the answers for the run's test set. A run that `evaluate` made has only those.
+
+    Returns
+    -------
+    The run's `predictions.csv`, or its `test_predictions.csv`.
+
+    Raises
+    ------
+    UserError
+        If there is no such run, or it has no such answers.
+
+    Examples
+    --------
+    >>> held_out = glaucolab.predictions("best")
+    >>> list(held_out.columns)
+    ['image', 'label', 'group', 'fold', 'probability', 'prediction']
+    >>> missed = held_out.query("label == 1 and prediction == 0")
+    """
+    from glaucolab.report.csv_text import from_csv
+    from glaucolab.tracking.artifacts import read_text
+    from glaucolab.tracking.queries import resolve_run
+    from glaucolab.tracking.schema import Artifact, Kind, Tag
+    from glaucolab.workflows.compare import best_run
+
+    stored = best_run() if run_id == "best" else resolve_run(run_id)
+    kind, label = stored.tags.get(Tag.KIND), f"Run {stored.run_id[:8]} ({stored.name})"
+    if not stored.is_finished or kind not in (Kind.CONFIGURATION, Kind.EVALUATION):
+        raise UserError(f"{label} has no predictions. Pick a run from glaucolab.compare().")
+    if test and not any(name.startswith("test_") for name in stored.metrics):
+        raise UserError(f"{label} has no test set. Give it one with data.test_path.")
+    is_test = test or kind == Kind.EVALUATION
+    name = Artifact.TEST_PREDICTIONS if is_test else Artifact.PREDICTIONS
+    return from_csv(read_text(stored, name))
+
+
+def _records(board: "Leaderboard") -> pd.DataFrame:
+    """The cautions are also said, since few would come upon their column."""
+    from glaucolab.report.leaderboard_text import leaderboard_text
+
+    records = pd.DataFrame(json.loads(leaderboard_text(board, "json")))
+    for caution in records["cautions"].explode().dropna().unique():
+        log.warning("%s", caution)
+    return records
