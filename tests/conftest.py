@@ -55,6 +55,17 @@ def lab(new_store, eyes, tmp_path, monkeypatch, capsys, caplog):
     return lab
 
 
+@pytest.fixture
+def folders(lab, tmp_path):
+    """The lab's folder, with the images that the examples of the Python functions name."""
+    from glaucolab.data.demo import write_demo
+
+    shutil.copytree(lab.eyes, tmp_path / "photos")
+    write_demo(tmp_path / "other_hospital", 20, seed=2, size=160)
+    shutil.copytree(tmp_path / "other_hospital", tmp_path / "new_photos")
+    return tmp_path
+
+
 class Lab:
     def __init__(self, eyes, capsys, monkeypatch):
         self.eyes, self._capsys, self._monkeypatch = eyes, capsys, monkeypatch

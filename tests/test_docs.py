@@ -12,6 +12,7 @@ from glaucolab.workflows import study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FROM_PYTHON = ROOT / "docs/python.md"
 FILE_NAME = re.compile(r"# (\S+\.(?:py|yaml))\n")
 
 
@@ -39,11 +40,20 @@ def test_a_users_own_parts_are_swept_and_travel_with_the_model(lab, tmp_path, mo
     assert lab("predict", lab.eyes, "--model", "my_model") == before
 
 
+def test_the_python_page_runs_from_top_to_bottom(folders, capsys):
+    names = {}
+    for block in blocks(FROM_PYTHON, "python"):
+        exec(block, names)
+        assert bool(capsys.readouterr().out) == ("print(" in block)
+    assert len(names["board"]) == 2
+    assert len(names["scores"]) == 20
+
+
 EXAMPLES = [
     pytest.param(block, id=page.stem)
     for page in PAGES
     for block in blocks(page, "python")
-    if not FILE_NAME.match(block)
+    if not FILE_NAME.match(block) and page != FROM_PYTHON
 ]
 
 

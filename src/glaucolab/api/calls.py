@@ -30,6 +30,8 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        for value in args:
+            _require_text(function.__name__, value)
         try:
             with _one_at_a_time, _borrowed_process():
                 return function(*args, **kwargs)
@@ -45,6 +47,15 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 def as_path(path: AnyPath) -> Path:
     """With `~` expanded, as a shell would have done."""
     return Path(path).expanduser()
+
+
+def _require_text(name: str, value: object) -> None:
+    """What a function takes by position is what its command takes: words and paths."""
+    if not isinstance(value, str | os.PathLike):
+        raise UserError(
+            f"glaucolab.{name} takes texts or paths, one to an argument, and was given a value of "
+            f"type {type(value).__name__}. To pass the items of a list, put * before it."
+        )
 
 
 @contextmanager

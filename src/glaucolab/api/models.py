@@ -10,7 +10,7 @@ import pandas as pd
 from glaucolab.api.calls import AnyPath, as_path, public
 from glaucolab.api.results import Holder
 from glaucolab.errors import UserError
-from glaucolab.tracking.location import ALIAS, CHAMPION, MODEL_NAME
+from glaucolab.workflows.defaults import ALIAS, CHAMPION, MODEL_NAME
 
 if TYPE_CHECKING:
     from glaucolab.tracking.registry import Alias

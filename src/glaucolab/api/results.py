@@ -29,7 +29,8 @@ class AuditResult:
     text: str
 
     def __repr__(self) -> str:
-        return self.text
+        """Without the account of the data, which the call has just given."""
+        return self.text.removeprefix("\n".join(self.summary["notes"])).lstrip()
 
 
 @dataclass(frozen=True)

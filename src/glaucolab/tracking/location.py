@@ -11,10 +11,6 @@ SQLITE = "sqlite:///"
 URI_VARIABLE = "MLFLOW_TRACKING_URI"
 REGISTRY_VARIABLE = "MLFLOW_REGISTRY_URI"
 
-# The model that is meant where none is named.
-MODEL_NAME, ALIAS = "glaucoma", "champion"
-CHAMPION = f"models:/{MODEL_NAME}@{ALIAS}"
-
 
 class StoreError(UserError):
     """The store cannot be reached or written, so further work could not be kept."""
