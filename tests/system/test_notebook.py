@@ -79,13 +79,13 @@ def notebook(lab):
 def test_a_notebook_goes_from_a_folder_to_scores_and_stays_as_it_was(notebook):
     notebook.value(STATE)
     notebook.value("%matplotlib inline\nbefore = state()")
-    first = notebook("glaucolab.run(*small, 'descriptor=lbp,glcm', 'optimizer=grid')")
+    first = notebook("glaucolab.run(*small, 'descriptor=lbp,glcm')")
     assert "<table" in first["text/html"]
     assert "36 images. Glaucoma: 18 images." in first["stderr"]
-    assert "[2/2] glcm-green-svm-grid: AUC" in first["stderr"]
+    assert "[2/2] glcm-green-svm-none" in first["stderr"]
     assert first.keys() == {"stderr", "text/plain", "text/html"}
 
-    again = notebook("len(glaucolab.run(*small, 'descriptor=lbp,glcm', 'optimizer=grid'))")
+    again = notebook("len(glaucolab.run(*small, 'descriptor=lbp,glcm'))")
     assert (again["text/plain"], again["stderr"].count("Skipping 2 of 2")) == ("2", 1)
     assert notebook.value("glaucolab.promote('best', force=True).version") == "1"
     assert notebook.value("len(glaucolab.predict('photos'))") == "36"

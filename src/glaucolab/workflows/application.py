@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import hydra
 from hydra._internal.utils import get_args_parser
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 # A run's name spells out the first four axes, and its data has a tag of its own.
 UNNAMED = (*(f"{axis}=" for axis in AXES[:4]), "data.", "tracking.", "experiment=")
+_SINGLETONS: tuple[Any, ...] = (GlobalHydra, HydraConfig, JobRuntime, VersionBase)
 
 
 class StoreLost(SystemExit):
@@ -101,12 +102,12 @@ class Application:
 def _own_hydra(arguments: Sequence[str]) -> Iterator[None]:
     """Hydra reads `sys.argv` and keeps its state in singletons, which the caller may be using."""
     Plugins.instance()  # Plug-ins store their configs as they are found, and those must stay.
-    theirs = {kind: vars(kind()) for kind in (GlobalHydra, HydraConfig, JobRuntime, VersionBase)}
+    theirs = {kind: vars(kind()) for kind in _SINGLETONS}
     their_argv, their_configs = sys.argv, ConfigStore.instance().repo
     try:
         for kind in theirs:
             kind().__dict__ = {}
-            kind.__init__(kind())
+            kind().__init__()
         sys.argv = ["glaucolab run", *arguments]
         ConfigStore.instance().repo = dict(their_configs)
         register_schema()
