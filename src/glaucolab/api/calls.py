@@ -62,8 +62,16 @@ def _require_text(name: str, value: object) -> None:
 def _borrowed_process() -> Iterator[None]:
     with own_messages(), restoring_variables(URI_VARIABLE, REGISTRY_VARIABLE), ExitStack() as undo:
         # A user's own modules, and a model's code, are found by adding to the path.
-        undo.callback(sys.path.__setitem__, slice(None), list(sys.path))
+        undo.callback(setattr, sys, "path", sys.path)
+        sys.path = list(sys.path)
         if torch := sys.modules.get("torch"):  # DINOv2 holds it to one thread.
             undo.callback(torch.set_num_threads, torch.get_num_threads())
         pin_store()
+        undo.callback(_close_store)
         yield
+
+
+def _close_store() -> None:
+    """A call that needed no store is spared the seconds that MLflow takes to import."""
+    if store := sys.modules.get("glaucolab.tracking.store"):
+        store.close_store()

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from mlflow.entities import ExperimentTag
+from mlflow.store.model_registry.sqlalchemy_store import SqlAlchemyStore as RegistryStore
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from mlflow.utils.file_utils import local_file_uri_to_path
 
@@ -63,6 +64,16 @@ def prepare(database: Path) -> None:
         _upgrade(database)
     _follow_move(database)
     follow_deletions(database)
+
+
+def disconnect(store: str, registry: str) -> None:
+    """MLflow keeps its connections for good, and they would go on reading a deleted file.
+
+    Its public way to them is to open the store again, which may create or migrate it.
+    """
+    for kind, uri in (SqlAlchemyStore, store), (RegistryStore, registry):
+        if sqlite_file(uri) and (engine := kind._engine_map.get(uri)):
+            engine.dispose()
 
 
 def is_writable(database: Path) -> bool:

@@ -140,6 +140,14 @@ def _client(store: str, registry: str) -> MlflowClient:
     return MlflowClient(store, registry)
 
 
+def close_store() -> None:
+    """For a process that goes on, while its store may be deleted, moved or replaced."""
+    if _client.cache_info().currsize:
+        _client.cache_clear()
+        _roots.cache_clear()
+        embedded.disconnect(store_uri(), registry_uri())
+
+
 def relocated(location: str) -> str:
     """Where an artifact is now. A read-only store that was moved cannot correct its own records."""
     old, new = _roots(store_uri())
