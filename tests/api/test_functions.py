@@ -95,6 +95,12 @@ def test_a_failed_run_is_raised_once_the_others_have_finished(folders, monkeypat
     assert glaucolab.compare().descriptor.tolist() == ["lbp"]
 
 
+def test_without_our_sweeper_only_the_function_gives_a_table(lab, folders):
+    plain = "hydra.mode=RUN", "hydra.run.dir=out"
+    assert lab("run", *SMALL, "data.path=photos", "descriptor=glcm", *plain) == ""
+    assert run(*plain).descriptor.tolist() == ["lbp"]
+
+
 def test_a_failed_store_stops_the_sweep_but_not_python(lab, folders, monkeypatch):
     fail_glcm(monkeypatch, StoreError("The store failed."))
     with pytest.raises(UserError, match="The store failed"):

@@ -13,7 +13,7 @@ def run(arguments: tuple[str, ...]) -> None:
 
     application = Application(arguments)
     application.start()
-    if not application.outcomes:  # A flag such as --cfg runs nothing.
+    if not application.has_swept:
         return
     from glaucolab.report.leaderboard_text import leaderboard_text
     from glaucolab.workflows.compare import compare

@@ -50,6 +50,7 @@ class Application:
 
     arguments: Sequence[str]
     outcomes: list["Outcome"] = field(default_factory=list)
+    has_swept: bool = False  # not under another sweeper, or with a flag such as --cfg
 
     def start(self) -> None:
         """Do what the arguments ask, and fill `outcomes`. A run that fails is one of them."""
@@ -79,6 +80,7 @@ class Application:
         choices = jobs[0].choices
         with new_workers() if choices["hydra/launcher"] == "joblib" else nullcontext():
             self.outcomes = sweep(jobs, launch, choices.get("experiment"), _command(self.arguments))
+        self.has_swept = True
 
     def __call__(self, config: DictConfig, batch: "Batch | None" = None) -> "Outcome":
         """One job, in this process or in a launcher's worker."""
