@@ -72,10 +72,11 @@ def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray
     index_mask = np.uint64(2 ** count.bit_length() - 1)
     words = looks.T.copy()
 
-    def neighbours(draw: tuple[np.ndarray, int, int]) -> np.ndarray:
-        (chosen, turn, pivot), even, odd = draw[0], words[draw[1]], words[2 + draw[2]]
+    def neighbours(drawn: list[int]) -> np.ndarray:
+        chosen, turn, pivot, even_word, odd_word = drawn
+        even, odd = words[even_word], words[2 + odd_word]
         odd = odd ^ -(odd >> pivot & 1)  # Relative to one of themselves, a mirror changes none.
-        keys = (even & chosen) | (odd & ~chosen)
+        keys = (even & chosen) | (odd & (2**64 - 1 - chosen))
         keys = keys << turn | keys >> 64 - turn
         # The index rides in the low bits, which is faster than argsort and leaves no ties.
         ranked = np.sort(keys & ~index_mask | np.arange(count, dtype=np.uint64))
@@ -88,9 +89,10 @@ def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray
         pairs = np.minimum(first, second) * count + np.maximum(first, second)
         return pairs[owner[first] != owner[second]]
 
-    draws = [
-        (rng.integers([2**64, 64, 64], dtype=np.uint64), int(rng.integers(2)), int(rng.integers(2)))
-        for _ in range(SORTS)
-    ]
+    def draw() -> list[int]:  # Python's integers: NumPy 2.1 mixes up the types of its own.
+        bits = rng.integers([2**64, 64, 64], dtype=np.uint64).tolist()
+        return [*bits, int(rng.integers(2)), int(rng.integers(2))]
+
+    draws = [draw() for _ in range(SORTS)]
     pairs = np.sort(np.concatenate(parallel_map(neighbours, draws)))
     return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
