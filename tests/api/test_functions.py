@@ -72,7 +72,8 @@ def test_the_frames_hold_what_the_commands_print(lab, folders, capsys):
         lab("predict", "new_photos", "--out", "scores.csv")
     assert to_csv(scores) == Path("scores.csv").read_text()
     (evaluation,) = lab.runs("evaluation")
-    assert result.iloc[0].to_dict() == {"run_id": evaluation.info.run_id} | evaluation.data.metrics
+    facts = {"run_id": evaluation.info.run_id, "overlap_checked": True}
+    assert result.iloc[0].to_dict() == facts | evaluation.data.metrics
 
 
 def test_an_audit_lists_its_pairs(lab, folders):
@@ -215,3 +216,26 @@ def test_the_callers_process_is_left_as_it_was(folders, monkeypatch, capsys):
     said = capsys.readouterr().err
     assert said.count("[1/1] lbp") == 1
     assert "Trial 0" not in said
+
+
+def test_a_handler_of_the_callers_gets_the_messages(folders, monkeypatch):
+    logger = logging.getLogger("glaucolab")
+    monkeypatch.setattr(logger, "level", logging.NOTSET)
+    monkeypatch.setattr(logger, "handlers", [logging.FileHandler("log.txt")])
+    glaucolab.audit("photos")
+    logger.handlers[0].close()
+    assert "Labels from folders" in Path("log.txt").read_text()
+
+
+def test_an_evaluation_says_whether_overlap_was_checked(folders):
+    model = f"runs:/{run().run_id[0]}/model"
+    assert glaucolab.evaluate("other_hospital", model=model).overlap_checked[0]
+    Path("photos").rename("moved")
+    assert not glaucolab.evaluate("other_hospital", model=model).overlap_checked[0]
+
+
+def test_likely_slips_are_explained(folders):
+    with pytest.raises(UserError, match="holds several overrides"):
+        glaucolab.run("descriptor=lbp data.path=photos")
+    with pytest.raises(UserError, match=r"pass its \.model"):
+        glaucolab.predict("photos", model=glaucolab.Holder("models:/glaucoma/1", 1, None, ""))

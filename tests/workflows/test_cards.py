@@ -65,7 +65,7 @@ def test_an_earlier_model_of_the_same_name_lends_no_evaluation(lab, other):
     lab("promote", "best")
     lab("evaluate", other)
     lab.client.delete_registered_model("glaucoma")
-    lab("promote", lab.run(*GOOD, "seed=1").info.run_id)
+    lab("promote", lab.run(*GOOD, "classifier.model.C=0.5").info.run_id)
     assert "None is on record." in exported(lab)
 
 

@@ -196,7 +196,14 @@ def test_a_failed_test_set_follows_the_model_into_another_run(lab, sets):
     again = lab.run(*GOOD)
     assert f"delete run {failed.info.run_id[:8]}" in refusal(lab, again)
     assert "| reversed " in card(lab, again)
-    assert "None is on record" in card(lab, lab.run(*GOOD, "seed=1"))
+    renamed = shutil.copytree(lab.eyes, Path("renamed").absolute())
+    min(renamed.rglob("*.jpg")).rename(renamed / "glaucoma/z.jpg")
+    for much_the_same in (
+        lab.run(*GOOD, data=renamed),
+        lab.run(*GOOD, "validation.folds=4", "seed=1"),
+    ):
+        assert "On reversed" in refusal(lab, much_the_same)
+    assert "None is on record" in card(lab, lab.run(*GOOD, "classifier.model.C=0.5"))
     assert "None is on record" in card(lab, lab.run(*GOOD, data=sets / "other"))
     lab.client.delete_run(failed.info.run_id)
     assert "is now version 1" in lab("promote", again.info.run_id)
@@ -224,7 +231,7 @@ def test_an_evaluation_unchecked_for_overlap_wins_nothing_but_can_fail(lab, sets
     copies = converted(data, tmp_path / "copies")
     data.rename(tmp_path / "away")
     follow(lab, refusal(lab, good), copies)
-    assert "its score is no lower, but was not checked for overlap" in refusal(lab, good)
+    assert re.search("no lower, but was not checked for overlap.*put them back", refusal(lab, good))
     assert "| copies (overlap unchecked) " in card(lab, good)
     lab("evaluate", sets / "reversed", "--model", address(good))
     assert "On reversed (40 images, overlap unchecked" in refusal(lab, good)

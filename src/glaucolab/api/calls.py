@@ -22,6 +22,7 @@ AnyPath = str | os.PathLike[str]
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+_NAMES = {"model", "run_id", "path", "folder"}  # keywords that take a text or a path
 _one_at_a_time = threading.RLock()  # What a call borrows belongs to the whole process.
 
 
@@ -30,7 +31,7 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        for value in args:
+        for value in (*args, *(kwargs[key] for key in kwargs.keys() & _NAMES)):
             _require_text(function.__name__, value)
         try:
             with _one_at_a_time, _borrowed_process():
@@ -50,11 +51,12 @@ def as_path(path: AnyPath) -> Path:
 
 
 def _require_text(name: str, value: object) -> None:
-    """What a function takes by position is what its command takes: words and paths."""
+    """A function takes what its command takes: words and paths."""
     if not isinstance(value, str | os.PathLike):
         raise UserError(
             f"glaucolab.{name} takes texts or paths, one to an argument, and was given a value of "
-            f"type {type(value).__name__}. To pass the items of a list, put * before it."
+            f"type {type(value).__name__}. To pass the items of a list, put * before it; for what "
+            "promote returned, pass its .model."
         )
 
 

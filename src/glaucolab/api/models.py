@@ -2,6 +2,7 @@
 
 import logging
 import os
+from math import nan
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -151,7 +152,8 @@ def evaluate(
 
     Returns
     -------
-    One row: the `run_id` of the run that records the result, and the `test_*` metrics.
+    One row: the `run_id` of the run that records the result; `overlap_checked`, which is false if
+    the training images were not at hand, so that the figures may flatter; and the `test_*` metrics.
 
     Raises
     ------
@@ -165,11 +167,17 @@ def evaluate(
     >>> len(glaucolab.predictions(result.run_id[0]))
     20
     """
+    from glaucolab.tracking.queries import resolve_run
+    from glaucolab.tracking.schema import Param
     from glaucolab.workflows import evaluating
     from glaucolab.workflows.overrides import data_source
 
     run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), os.fspath(model))
-    return pd.DataFrame([{"run_id": run_id} | dict(sorted(metrics.items()))])
+    is_checked = resolve_run(run_id).params[Param.OVERLAP_CHECKED] == "true"
+    # A set of one class has no AUC, and a script should find its column all the same.
+    metrics = dict.fromkeys(("test_auc", "test_sensitivity", "test_specificity"), nan) | metrics
+    row = {"run_id": run_id, "overlap_checked": is_checked} | dict(sorted(metrics.items()))
+    return pd.DataFrame([row])
 
 
 @public

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import re
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -109,7 +110,10 @@ def run(*overrides: AnyPath) -> pd.DataFrame:
     from glaucolab.workflows.application import Application
     from glaucolab.workflows.sweep import finished_runs, require_success
 
-    arguments = [os.fspath(override) for override in overrides]
+    arguments = [os.path.expanduser(override) for override in overrides]  # noqa: PTH111
+    for argument in arguments:
+        if re.match(r"[\w.+/]+=[\w.,]+ +[\w.+/]+=", argument) and not argument.startswith("data."):
+            raise UserError(f'"{argument}" holds several overrides. Give one to an argument.')
     for flag in (argument.partition("=")[0] for argument in arguments):
         if flag.startswith("-") and flag not in _FLAGS:
             raise UserError(f"glaucolab.run does not take {flag}. Use it on the command line.")

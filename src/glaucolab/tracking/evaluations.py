@@ -1,7 +1,8 @@
 """All that the store knows of how a model does on images outside its training set."""
 
+import csv
+import io
 import logging
-from collections.abc import Mapping
 from dataclasses import dataclass
 from math import inf, isclose, nan
 
@@ -9,14 +10,16 @@ from mlflow.entities import Run, ViewType
 from mlflow.utils import get_results_from_paginated_fn
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT
 
+from glaucolab.errors import UserError
+from glaucolab.tracking.artifacts import read_text
 from glaucolab.tracking.queries import StoredRun
-from glaucolab.tracking.schema import AXES, Param, is_configuration
+from glaucolab.tracking.schema import AXES, Artifact, Param, is_configuration
 from glaucolab.tracking.store import experiments, like, open_store, store_errors, unless_missing
 from glaucolab.tracking.versions import versions_of
 
 _PAGE = 200
-# The training set's digest stands for the data keys, whatever they say of paths and test sets.
-_NOT_OF_THE_MODEL = ("data.", "tracking.", "tuned.")
+# Settings that leave a model the same, or the same but for chance and its threshold.
+_NOT_OF_THE_MODEL = ("data.", "tracking.", "tuned.", "validation.", "seed")
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +31,7 @@ class Evaluation:
     run: StoredRun  # holds the test_* metrics and the test predictions
     data: str  # the set's name
     digest: str  # equal for sets with the same images, names and labels
-    is_exact: bool  # false if it is of a twin that other code or other groups made differ
+    is_exact: bool  # false if it is of a twin whose results differ, as with another seed
 
     @property
     def is_checked(self) -> bool:
@@ -64,7 +67,7 @@ def evaluations_of(run_id: str) -> list[Evaluation]:
 
 @store_errors()
 def twins_of(run_id: str) -> list[str]:
-    """The runs with this one's training images, labels and settings, itself included."""
+    """The runs with this one's training images, labels and method, itself included."""
     return [twin.info.run_id for twin in _twins(run_id)]
 
 
@@ -73,20 +76,34 @@ def _twins(run_id: str) -> list[Run]:
     with unless_missing():
         run = open_store().get_run(run_id)
         own = StoredRun.of(run)
-        if not (own.trained_on and is_configuration(own.params)):
+        if not (own.trained_on and is_configuration(own.params) and own.is_finished):
             return [run]
         alike = [f"params.{axis} LIKE '{like(own.params[axis])}'" for axis in AXES]
-        condition = " AND ".join([f"datasets.digest = '{own.trained_on}'", *alike])
-        others = [
-            other for other in _search(condition, ViewType.ALL) if other.info.run_id != run_id
-        ]
-        return [run, *(other for other in others if _recipe(StoredRun.of(other)) == _recipe(own))]
+        alike += [f"metrics.{name} = {own.metrics[name]}" for name in ("images", "glaucoma_images")]
+        others = [o for o in _search(" AND ".join(alike), ViewType.ALL) if o.info.run_id != run_id]
+        return [run, *(other for other in others if _are_twins(own, StoredRun.of(other)))]
     return []
 
 
-def _recipe(run: StoredRun) -> tuple[str | None, Mapping[str, str]]:
-    settings = {k: v for k, v in run.params.items() if not k.startswith(_NOT_OF_THE_MODEL)}
-    return run.trained_on, settings
+def _are_twins(*runs: StoredRun) -> bool:
+    one, other = (
+        {key: value for key, value in run.params.items() if not key.startswith(_NOT_OF_THE_MODEL)}
+        for run in runs
+    )
+    if one != other or runs[0].trained_on == runs[1].trained_on:
+        return one == other
+    try:  # A data set's digest also covers the files' names, which a model never sees.
+        return _labelled_files(runs[0]) == _labelled_files(runs[1])
+    except UserError:
+        return False
+
+
+def _labelled_files(run: StoredRun) -> list[tuple[str, str]]:
+    files, labels = (
+        [row[column] for row in csv.DictReader(io.StringIO(read_text(run, name), newline=""))]
+        for name, column in ((Artifact.IMAGES, "digest"), (Artifact.PREDICTIONS, "label"))
+    )
+    return sorted(zip(files, labels, strict=True))
 
 
 def _scored_alike(*runs: Run) -> bool:

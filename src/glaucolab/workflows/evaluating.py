@@ -125,7 +125,7 @@ def _overlaps(
     if training := [sample for sample in _training_set(run) if sample.digest in trained_on]:
         overlaps |= overlapping(training, dataset.samples)
     if missing := len(trained_on) - len({sample.digest for sample in training}):
-        log.info(
+        log.warning(
             "%d of the %d training images are not at hand, so only identical files count as "
             "overlap with those. The figures may flatter the model, and cannot win it a promotion.",
             missing,

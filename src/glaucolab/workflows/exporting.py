@@ -56,7 +56,7 @@ def export(model_uri: str, folder: Path) -> str:
             folder.rmdir()
         raise
     (folder / UNFINISHED).unlink()
-    log.info(
+    log.warning(
         "It holds numbers for single training images, which can give away their diagnoses. "
         "Share it only with people who may see the training data."
     )

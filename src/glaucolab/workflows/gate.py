@@ -27,6 +27,7 @@ from glaucolab.workflows.locating import FoundModel
 
 TOLERANCE = 1e-3  # in probability
 CHANCE = 0.5
+UNCHECKED = "was not checked for overlap, which needs the training images where the run found them"
 FEWEST_SHARED = 5  # images of each class, for two models to be compared
 SMALLEST_SHARE = 0.5  # of the holder's images, for cross-validation to compare two runs
 LOWEST_RATE = 0.25  # of sensitivity and specificity
@@ -86,10 +87,11 @@ def check_alone(run: StoredRun) -> Iterator[Check]:
         yield _above_chance("With the found disc in place of masks", auc)
     shipped = shipped_prefix(run.metrics)
     yield from _one_sided("In cross-validation", run.metrics, shipped)
-    for evaluation in _by_set(evaluations_of(run.run_id)).values():
+    evaluations = evaluations_of(run.run_id)
+    for evaluation in _by_set(evaluations).values():
         for check in _outside(evaluation, run.metrics[f"{shipped}auc"]):
             if not check.passed:  # One reason is enough for each set.
-                yield Check(False, f"{check.finding} {_way_out(evaluation)}")
+                yield Check(False, f"{check.finding} {_way_out(evaluation, evaluations)}")
                 break
             yield check
 
@@ -189,13 +191,12 @@ def _outside(evaluation: Evaluation, auc_inside: float) -> Iterator[Check]:
     yield from _one_sided(how, metrics, "test_")
 
 
-def _way_out(evaluation: Evaluation) -> str:
-    again = ", and train without that test set" * is_configuration(evaluation.run.params)
-    advice = (
-        "If that set was mislabelled or the wrong one, delete run "
-        f"{evaluation.run.run_id[:8]} in MLflow's UI{again}."
-    )
-    retest = " That run tested another fit with these settings: you may evaluate this one there."
+def _way_out(evaluation: Evaluation, every: Sequence[Evaluation]) -> str:
+    runs = [other.run for other in every if other.digest == evaluation.digest]
+    again = ", and train without that test set" * any(is_configuration(r.params) for r in runs)
+    names = " and ".join(f"run {run.run_id[:8]}" for run in runs)
+    advice = f"If that set was mislabelled or the wrong one, delete {names} in MLflow's UI{again}."
+    retest = " That was another fit of this method: you may evaluate this one there."
     return advice if evaluation.is_exact else advice + retest
 
 
@@ -207,6 +208,8 @@ def _not_compared(run: StoredRun, holder: Version, why: str) -> Check:
         f"`glaucolab evaluate FOLDER --model {shlex.quote(uri)}`"
         for uri in (f"runs:/{run.run_id[:8]}/model", holder.uri)
     )
+    if UNCHECKED in why:
+        finding += " If they have moved, put them back, or train again where they are now."
     return Check(
         False,
         f"{finding} Evaluate both on one folder that neither was trained on, with at least "
@@ -279,8 +282,7 @@ def _wrong_if_silent(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unchecked(evaluation: Evaluation) -> str:
-    flaw = "was not checked for overlap, which needs the training images where the run found them"
-    return "" if evaluation.is_checked else flaw
+    return "" if evaluation.is_checked else UNCHECKED
 
 
 def _paired(images: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> Pairing | None:

@@ -18,9 +18,9 @@ def own_messages() -> Iterator[None]:
         if not ours.handlers:
             _add_handler(ours, logging.StreamHandler(), undo)
             undo.callback(setattr, ours, "propagate", ours.propagate)
-            undo.callback(ours.setLevel, ours.level)
             ours.propagate = False
-            ours.setLevel(ours.level or logging.INFO)
+        undo.callback(ours.setLevel, ours.level)
+        ours.setLevel(ours.level or logging.INFO)
         if not os.environ.get("GLAUCOLAB_DEBUG"):
             undo.enter_context(warnings.catch_warnings(action="ignore"))
             _add_handler(logging.getLogger(), logging.NullHandler(), undo)
