@@ -25,6 +25,6 @@ for name in names:
     try:
         promote(run_id, Alias(name, "champion"))
     except UserError as refusal:
-        if not Path(f"ready-{name}-{run_id}").exists() or "is worse" not in str(refusal):
+        if not Path(f"ready-{name}-{run_id}").exists() or "the holder on" not in str(refusal):
             raise
         print(name)
