@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
+from glaucolab.data.images import read_image
 from glaucolab.data.loading import load_data
-from glaucolab.data.masks import read_mask
+from glaucolab.data.masks import to_mask
 from glaucolab.data.source import DataSource
 from glaucolab.errors import UserError
 
@@ -19,6 +20,10 @@ FORMS = {
     "dim rim": DISC * np.uint8(30) + CUP * np.uint8(225),
     "disc and cup": DISC.astype(np.uint8) + CUP,
 }
+
+
+def read_mask(path):
+    return to_mask(read_image(path))
 
 
 @pytest.mark.parametrize("form", FORMS)

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from glaucolab.data.files import find_images, is_clutter, is_image
-from glaucolab.data.images import read_image
 from glaucolab.data.matching import MAX_NAMESAKES, FileIndex, Name
 from glaucolab.errors import UserError
 
@@ -21,11 +20,6 @@ _MASK_ENDING = re.compile(r"([ _.-](mask|dis[ck]|seg|segmentation|gt))+$")  # no
 _MASK_FOLDER = re.compile(r"((optic|disc|disk|od)[ _-]?)*(masks?|segmentations?)")
 _CORNERS = [0, 0, -1, -1], [0, -1, 0, -1]
 _MOST_CLASSES = 8  # Values up to this are numbers of classes, not shades.
-
-
-def read_mask(path: Path | str) -> np.ndarray:
-    """`to_mask` of a file."""
-    return to_mask(read_image(path))
 
 
 def to_mask(pixels: np.ndarray) -> np.ndarray:
