@@ -1,6 +1,6 @@
 """Runs the package's small networks."""
 
-import threading
+from collections import defaultdict
 from pathlib import Path
 
 import cv2
@@ -8,13 +8,18 @@ import numpy as np
 
 from glaucolab._core.source import source_of
 
-_this_thread = threading.local()  # OpenCV's networks keep their input, so threads cannot share one.
+# OpenCV's networks keep their input, so threads cannot share one. Loading one costs several runs,
+# so it is handed on, and does not end with its thread.
+_idle: defaultdict[Path, list[cv2.dnn.Net]] = defaultdict(list)
 
 
 def run_mirrored(network: Path, view: np.ndarray) -> np.ndarray:
     """An ONNX file's outputs for a view and its mirror image, so both eyes are treated alike."""
-    loaded = vars(_this_thread)
-    if (name := str(network)) not in loaded:
-        loaded[name] = cv2.dnn.readNetFromONNX(np.frombuffer(source_of(network), np.uint8))
-    loaded[name].setInput(np.array([view, view[..., ::-1]]))
-    return loaded[name].forward()
+    try:
+        loaded = _idle[network].pop()
+    except IndexError:
+        loaded = cv2.dnn.readNetFromONNX(np.frombuffer(source_of(network), np.uint8))
+    loaded.setInput(np.array([view, view[..., ::-1]]))
+    outputs = loaded.forward()
+    _idle[network].append(loaded)
+    return outputs
