@@ -6,7 +6,6 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from scipy.special import logit
-from sklearn.base import clone
 
 Candidates = Sequence[Mapping[str, Any]]
 
@@ -79,5 +78,7 @@ def held_out_scores(
 def _fit_each(
     classifier: Any, candidates: Candidates, X: np.ndarray, y: np.ndarray, X_test: np.ndarray
 ) -> np.ndarray:
+    from sklearn.base import clone
+
     fitted = (clone(classifier).set_params(**candidate).fit(X, y) for candidate in candidates)
     return np.array([decision_scores(model, X_test) for model in fitted])

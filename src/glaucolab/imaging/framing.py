@@ -1,10 +1,10 @@
 """Bring every image to one size and, by default, every optic disc to one place and scale."""
 
 import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from glaucolab._core.errors import UserError
 from glaucolab._core.parameters import number, whole_number
@@ -17,7 +17,8 @@ from glaucolab.imaging.sighting import Sighting, sight
 LEAST_DISC_OF_A_CROP = 0.24
 
 
-class Framing(BaseEstimator):
+@dataclass
+class Framing:
     """Turns a photograph into the square frame that descriptors see.
 
     Parameters
@@ -42,19 +43,11 @@ class Framing(BaseEstimator):
     ((128, 128, 3), 63.5)
     """
 
-    def __init__(
-        self,
-        centre_on_disc: bool = True,
-        size: int = 256,
-        span: float = 1.4,
-        disc_mask: bool = False,
-        crop_whole: bool = False,
-    ) -> None:
-        self.centre_on_disc = centre_on_disc
-        self.size = size
-        self.span = span
-        self.disc_mask = disc_mask
-        self.crop_whole = crop_whole
+    centre_on_disc: bool = True
+    size: int = 256
+    span: float = 1.4
+    disc_mask: bool = False
+    crop_whole: bool = False
 
     def frame(
         self,

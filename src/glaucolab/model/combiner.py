@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from glaucolab._core.errors import UserError
 from glaucolab.data.covariates import Cell, Covariate, Value, Values, level_key
@@ -89,6 +88,8 @@ class Combiner:
 
         `prior` is the standard deviation of a covariate's weight: less is a stronger penalty.
         """
+        from sklearn.linear_model import LogisticRegression
+
         codings = [Coding.fit(c, [row[c.name] for row in rows]) for c in covariates]
         blocks = cls(codings, [])._blocks(rows)
         varies = scores.std() > 1e-9

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from glaucolab.classifiers.scores import decision_scores
@@ -54,6 +53,8 @@ class Decision:
 
 def _platt(scores: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
     """Platt's (1999) sigmoid. Its softened targets keep it finite when the classes separate."""
+    from scipy.optimize import minimize
+
     negatives, positives = np.bincount(labels)
     targets = np.where(labels, (positives + 1) / (positives + 2), 1 / (negatives + 2))
     mean, spread = scores.mean(), max(scores.std(), 1e-9)

@@ -1,18 +1,19 @@
 """The half of a model that learns nothing: from pixels to features."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
-from glaucolab.descriptors.base import Descriptor
 from glaucolab.imaging.examination import Anatomy
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.framing import Framing
 from glaucolab.imaging.planes import channel_names
 from glaucolab.imaging.sighting import Sighting
+
+if TYPE_CHECKING:
+    from glaucolab.descriptors.base import Descriptor
 
 # Images are described in batches of this many, which bounds memory and feeds a GPU.
 BATCH = 16
@@ -23,7 +24,7 @@ class Describer:
     framing: Framing
     channel: str
     preprocess: str
-    descriptor: Descriptor
+    descriptor: "Descriptor"
 
     @property
     def uses_outline(self) -> bool:
@@ -58,10 +59,12 @@ class Describer:
 
     def identity(self) -> list[object]:
         """Every setting that the features depend on, whole: a `repr` may leave some out."""
+        from glaucolab.descriptors.base import Descriptor
+
         parameters = self.descriptor.get_params().items()
         plain = {key: type(v) if isinstance(v, Descriptor) else v for key, v in parameters}
         return [
-            self.framing.get_params(),
+            asdict(self.framing),
             self.channel,
             self.preprocess,
             type(self.descriptor),
@@ -72,7 +75,9 @@ class Describer:
         ]
 
     def tuned(self, params: Mapping[str, Any]) -> Self:
+        from sklearn.base import clone
+
         return replace(self, descriptor=clone(self.descriptor).set_params(**params))
 
     def masking_found_disc(self) -> Self:
-        return replace(self, framing=clone(self.framing).set_params(disc_mask=True))
+        return replace(self, framing=replace(self.framing, disc_mask=True))

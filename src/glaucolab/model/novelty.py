@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from scipy.special import bdtrc
-from sklearn.base import BaseEstimator
 
 RATE = 0.05  # the share of images from the training source that count as unfamiliar
 NOTABLE = 1 / 3  # the share of a folder that must be unfamiliar, for a note
@@ -13,7 +12,7 @@ TRIMMED = 0.1  # the share of a column's values, at each end, that is drawn in t
 FURTHEST = 4  # spreads; no one feature counts for more
 
 
-class Novelty(BaseEstimator):
+class Novelty:
     """Knows each feature's usual value and spread, and nothing of any one training image.
 
     Extreme values are drawn in before they are averaged, so that even an odd image among twenty

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from glaucolab.imaging.framing import Framing
 from glaucolab.model.decision import Decision
 from glaucolab.model.storage.runtime.manifest import MANIFEST, PARTS, ModelError
 from glaucolab.model.trained import TrainedModel
@@ -51,9 +52,10 @@ def _declared(part: Any) -> Any:
     named = part if hasattr(part, "__qualname__") else type(part)
     # Without a library's private modules, which move between its releases.
     module = named.__module__.partition("._")[0]
-    has_parameters = named is not part and hasattr(part, "get_params")
-    parameters = {"parameters": part.get_params(deep=False)} if has_parameters else {}
-    return {"class": f"{module}.{named.__qualname__}", **parameters}
+    declared = {"class": f"{module}.{named.__qualname__}"}
+    if named is not part and hasattr(part, "get_params"):
+        return declared | {"parameters": part.get_params(deep=False)}
+    return declared | {"parameters": asdict(part)} if isinstance(part, Framing) else declared
 
 
 def _contradicts(declared: Any, found: Any) -> bool:
