@@ -67,7 +67,7 @@ class TrainedModel:
     def predict(
         self, files: Sequence[bytes], with_features: bool = False, covariates: Sequence[Values] = ()
     ) -> pd.DataFrame:
-        """A row for each file. Guesses are still in it: `StoredModel` withholds them."""
+        """A row for each file. Guesses are still in it: `Model` withholds them."""
         findings: list[Findings] = []
         features: list[np.ndarray | None] = []
         with one_thread_each():

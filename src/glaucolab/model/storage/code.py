@@ -23,6 +23,9 @@ from glaucolab.model.storage.runtime.manifest import checksum
 RUNTIME = "glaucolab.model.storage.runtime"
 ENTRIES = "glaucolab.model.storage.worker", RUNTIME
 
+# It brings the ready network's megabytes, so only a model that uses it carries it.
+HEAVY = "glaucolab.descriptors.pretrained"
+
 # One library, whose build without CUDA does not exist for macOS.
 XGBOOST_BUILDS = {"xgboost-cpu": "sys_platform != 'darwin'", "xgboost": "sys_platform == 'darwin'"}
 
@@ -71,9 +74,9 @@ def portable_pins(name: str, version: str) -> list[str]:
 def bundles(*parts: object) -> list[Bundle]:
     """Our scoring code first, then each module or package of the user's that the parts need.
 
-    Ours holds every descriptor and classifier, so that all the models of a release share it.
+    Ours holds every descriptor and classifier but `HEAVY`, so that a release's models share it.
     """
-    code = _all_behind([*_every_part(), *modules_of(*parts)])
+    code = _all_behind([*_shared_parts(), *modules_of(*parts)])
     ours = _zipped(PACKAGE, _with_packages(code.ours))
     return [ours, *(_zipped(plugin, tuple(files_of(plugin))) for plugin in code.plugins)]
 
@@ -103,10 +106,10 @@ def _all_behind(modules: Iterable[str]) -> Code:
 
 
 @cache
-def _every_part() -> list[str]:
+def _shared_parts() -> list[str]:
     files = [*(PACKAGE / "descriptors").rglob("*.py"), *(PACKAGE / "classifiers").rglob("*.py")]
     names = (".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts) for file in files)
-    return sorted(name.removesuffix(".__init__") for name in names)
+    return sorted(name.removesuffix(".__init__") for name in names if name != HEAVY)
 
 
 @cache

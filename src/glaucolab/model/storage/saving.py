@@ -24,7 +24,7 @@ from glaucolab.model.storage.privacy import (
     may_keep_rows,
     needs_training_rows,
 )
-from glaucolab.model.storage.runtime import StoredModel
+from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.answers import ANSWERED, COLUMNS, INCOMPLETE
 from glaucolab.model.storage.runtime.correction import Correction
 from glaucolab.model.storage.runtime.manifest import (
@@ -85,7 +85,7 @@ def save_model(
 
 
 def save_adapted(
-    parent: StoredModel,
+    parent: Model,
     correction: Correction,
     trained_on: Collection[str],
     code: Sequence[Bundle],

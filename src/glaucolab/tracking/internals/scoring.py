@@ -4,9 +4,10 @@ import json
 from types import SimpleNamespace
 from typing import Any
 
+import mlflow.models
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.models import Model, ModelSignature
+from mlflow.models import ModelSignature
 from mlflow.pyfunc import PyFuncModel, scoring_server
 from mlflow.types.schema import AnyType, ColSpec, Schema
 from starlette.concurrency import run_in_threadpool
@@ -16,14 +17,14 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from glaucolab.model.storage.runtime import StoredModel
+from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.manifest import ModelError, NoCovariates, NoImages
 from glaucolab.tracking.servers import HOST
 
 LARGEST_REQUEST = 256_000_000  # bytes
 
 
-def scoring_app(model: StoredModel) -> ASGIApp:
+def scoring_app(model: Model) -> ASGIApp:
     """MLflow's scoring server around a model that is already loaded."""
 
     def predict(rows: pd.DataFrame) -> pd.DataFrame:
@@ -39,7 +40,7 @@ def scoring_app(model: StoredModel) -> ASGIApp:
     columns = [ColSpec(AnyType(), name, required=False) for name in ("image", *covariates)]
     signature = ModelSignature(Schema([*columns]))
     app = scoring_server.init(
-        PyFuncModel(Model(signature=signature), SimpleNamespace(predict=predict))
+        PyFuncModel(mlflow.models.Model(signature=signature), SimpleNamespace(predict=predict))
     )
     # Innermost, or MLflow's own middleware would turn the refusal into a server error.
     app.user_middleware.append(Middleware(RequestBodyLimitMiddleware, LARGEST_REQUEST))

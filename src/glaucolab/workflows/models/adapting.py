@@ -31,7 +31,7 @@ from glaucolab.evaluation.metrics import answered, held_out_risks
 from glaucolab.evaluation.nested import labelled
 from glaucolab.evaluation.protocol import ValidationProtocol
 from glaucolab.model.storage.code import Bundle, portable, runtime_bundle
-from glaucolab.model.storage.runtime import StoredModel
+from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.correction import Correction
 from glaucolab.model.storage.runtime.manifest import ModelError
 from glaucolab.model.storage.saving import save_adapted
@@ -66,7 +66,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Parent:
     found: FoundModel
-    model: StoredModel
+    model: Model
     run_id: str | None  # that made it, in this store or in another
 
     @property
@@ -155,7 +155,7 @@ def _read_site(source: DataSource, parent: Parent, aim: Aim) -> SiteData:
     return SiteData(split, labelled(split.dataset, split.groups).join(kept), overlap, unscored)
 
 
-def site_answers(model: StoredModel, dataset: Dataset) -> pd.DataFrame:
+def site_answers(model: Model, dataset: Dataset) -> pd.DataFrame:
     """The model's row for each image, with its features if it gives any."""
     parts = (
         model.answer([s.content() for s in part], True, [s.covariates for s in part])

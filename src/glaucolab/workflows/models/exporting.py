@@ -13,7 +13,7 @@ from glaucolab._core.source import files_of
 from glaucolab.model.storage import runtime
 from glaucolab.model.storage.code import files_in, portable
 from glaucolab.model.storage.privacy import first_format_without_rows, needs_training_rows
-from glaucolab.model.storage.runtime import StoredModel
+from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.manifest import CONTENTS, MANIFEST, TRAINED_ON
 from glaucolab.workflows.models.finding import CARD, ORIGIN, UNFINISHED, find_model
 
@@ -60,7 +60,7 @@ def _is_its(file: Path) -> bool:
     return file in (DESCRIPTION, PYTHON, *PINS) or not {CONTENTS, LOADERS}.isdisjoint(file.parents)
 
 
-def _without_training_images(files: Files, model: StoredModel, name: str) -> Files:
+def _without_training_images(files: Files, model: Model, name: str) -> Files:
     if needs_training_rows(model.manifest):
         raise UserError(
             f"Not exported: the classifier of {name} keeps the features of single training images, "

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from glaucolab._core.cache import work_folder
-from glaucolab._core.compiled import kernel_folder
 from glaucolab._core.errors import UserError, describe_error
 from glaucolab.data.covariates import Covariate
-from glaucolab.model.storage.runtime import TOLERANCE, StoredModel
+from glaucolab.model.storage.runtime import TOLERANCE, Model, StoredModel
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest, ModelError, library_advice
 
 if TYPE_CHECKING:
@@ -29,8 +28,10 @@ class FoundModel:
     is_demo: bool = False  # by its run or its card: the first release's models do not say so
     is_stored: bool = True  # false for an export, which asks no store for its code
 
-    def load(self, tolerance: float = TOLERANCE) -> StoredModel:
+    def load(self, tolerance: float = TOLERANCE) -> Model:
         """The model, once it has given the answers that it recorded. Else a `UserError`."""
+        from glaucolab._core.compiled import kernel_folder
+
         if (self.folder / UNFINISHED).exists():
             raise UserError(f"The export to {self.folder} did not finish. Export to it again.")
         if not (self.folder / CONTENTS).is_dir():

@@ -17,7 +17,7 @@ from glaucolab.data.images.limits import UnreadableImage, read_file
 from glaucolab.data.labels.clinical import read_covariates
 from glaucolab.imaging.examination import DOUBTFUL, PROBLEMS
 from glaucolab.model.novelty import is_another_source
-from glaucolab.model.storage.runtime import StoredModel
+from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.answers import (
     ANSWERED,
     COLUMNS,
@@ -73,15 +73,13 @@ def score_paths(paths: Sequence[Path], model_uri: str, sheet: Path | None = None
 
 
 def score_files(
-    model: StoredModel, files: Sequence[Path], covariates: Sequence[Values] = ()
+    model: Model, files: Sequence[Path], covariates: Sequence[Values] = ()
 ) -> pd.DataFrame:
     """The model's row for each file. An image that gets no answer has no probability."""
     return _joined(_score_in_parts(model, files, covariates))
 
 
-def _covariates(
-    model: StoredModel, files: Sequence[Path], sheet: Path | None
-) -> Sequence[Values | None]:
+def _covariates(model: Model, files: Sequence[Path], sheet: Path | None) -> Sequence[Values | None]:
     if not (needed := covariates_of(model.manifest)):
         if sheet:
             log.info("The model takes no covariates from a sheet, so %s is not read.", sheet.name)
@@ -121,7 +119,7 @@ def _is_unedited(row: Mapping[str, str]) -> bool:
 
 
 def _score_in_parts(
-    model: StoredModel, files: Sequence[Path], covariates: Sequence[Values | None] = ()
+    model: Model, files: Sequence[Path], covariates: Sequence[Values | None] = ()
 ) -> Iterator[pd.DataFrame]:
     waiting = iter(covariates)
     empty = dict.fromkeys(covariate["name"] for covariate in model.manifest.covariates)

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from .answers import DEMO, SEEN, UNREADABLE, withhold_unreliable
-from .bundles import start_code
+from .bundles import Score, start_code
 from .manifest import Manifest, ModelError, NoCovariates, NoImages, feature_summary, library_advice
 
 TOLERANCE = 0.02  # in probability: another processor may round differently
@@ -28,44 +28,32 @@ NO_BYTES = "an image must be its file's bytes, raw or in base64; the model opens
 _BASE64 = re.compile(rb"[A-Za-z0-9+/]{16}[A-Za-z0-9+/=\r\n]*")
 
 
-class StoredModel:
+class Model:
     """A model that has given the answers that its manifest records, or else a `ModelError`.
 
     Parameters
     ----------
-    folder
-        Where the manifest is.
-    fetch
-        Gives the path of a bundle of code that the folder lacks, by its name.
-    workspace
-        A private folder in which unpacked code is kept for next time.
+    score
+        Gives the rows of the model's own code, with the guesses that `answer` withholds.
+    bundles
+        That code. The ready model has none, since it is part of the installed package.
     is_demo
         Speaks for a model that is too old to say so itself.
     tolerance
         How far a test vector's probability may have moved.
-
-    Attributes
-    ----------
-    score
-        Gives the rows of the model's own code, with the guesses that `answer` withholds.
     """
 
     def __init__(
         self,
-        folder: Path,
-        fetch: Callable[[str], Path] | None = None,
-        workspace: Path | None = None,
+        manifest: Manifest,
+        score: Score,
+        bundles: Sequence[Path] = (),
         is_demo: bool = False,
         tolerance: float = TOLERANCE,
     ) -> None:
-        self.manifest = Manifest.read(folder)
-        self.is_demo = self.manifest.is_demo or is_demo
-        self.bundles = [self.manifest.bundle(name, fetch) for name in self.manifest.code]
-        self.score = start_code(self.manifest, self.bundles, workspace)
-        try:
-            self._check_test_vectors(tolerance)
-        except ModelError as error:
-            raise ModelError(f"{error}{library_advice(folder)}") from error
+        self.manifest, self.score, self.bundles = manifest, score, bundles
+        self.is_demo = manifest.is_demo or is_demo
+        self._check_test_vectors(tolerance)
 
     def predict(self, model_input: pd.DataFrame, params: object = None) -> pd.DataFrame:
         """A row of the declared outputs for each cell of `image`. A bad cell spoils no other."""
@@ -131,6 +119,38 @@ class StoredModel:
                         "The model does not give the answers that it recorded for generated "
                         f"images: the {name} of the {vector['name']} {change}."
                     )
+
+
+class StoredModel(Model):
+    """The model in a folder.
+
+    Parameters
+    ----------
+    folder
+        Where the manifest is.
+    fetch
+        Gives the path of a bundle of code that the folder lacks, by its name.
+    workspace
+        A private folder in which unpacked code is kept for next time.
+    is_demo, tolerance
+        As for `Model`.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        fetch: Callable[[str], Path] | None = None,
+        workspace: Path | None = None,
+        is_demo: bool = False,
+        tolerance: float = TOLERANCE,
+    ) -> None:
+        manifest = Manifest.read(folder)
+        bundles = [manifest.bundle(name, fetch) for name in manifest.code]
+        score = start_code(manifest, bundles, workspace)
+        try:
+            super().__init__(manifest, score, bundles, is_demo, tolerance)
+        except ModelError as error:
+            raise ModelError(f"{error}{library_advice(folder)}") from error
 
 
 def _load_pyfunc(path: str) -> StoredModel:
