@@ -1,10 +1,15 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from glaucolab._core.cache import ArrayCache, trim_cache
+from glaucolab._core.parallel import parallel_map
 
 
 @pytest.fixture(autouse=True)
@@ -37,10 +42,9 @@ def test_a_cache_that_cannot_be_written_is_no_error(folder):
 
 
 def test_trimming_keeps_what_was_used_last(monkeypatch):
-    stored = ArrayCache("features")
     for age, key in enumerate("abc"):
-        stored.put(key, np.zeros(1000, np.uint8))
-        os.utime(stored.folder / f"{key}.npy", (age, age))
+        (stored := ArrayCache("features")).put(key, np.zeros(1000, np.uint8))
+        os.utime(max(stored.folder.iterdir()), (age, age))
     stored.get("a")
     monkeypatch.setenv("GLAUCOLAB_CACHE_GB", "2.5e-6")
     trim_cache()
@@ -63,10 +67,60 @@ def test_damage_that_leaves_a_readable_array_is_noticed(damage):
     (file,) = stored.folder.iterdir()
     file.write_bytes(damage(file.read_bytes()))
     assert stored.get("eye") is None
+    later = ArrayCache("features")
+    assert later.get("eye") is None
+    later.put("eye", np.arange(300.0))
+    assert ArrayCache("features").get("eye").tolist() == [*range(300)]
 
 
 def test_an_entry_under_another_name_is_a_miss():
     stored = ArrayCache("features")
     stored.put("eye", np.ones(3))
-    (stored.folder / "eye.npy").rename(stored.folder / "other.npy")
-    assert stored.get("other") is None
+    (file,) = stored.folder.iterdir()
+    file.write_bytes(file.read_bytes().replace(b"eye", b"ear"))
+    assert ArrayCache("features").get("ear") is None
+
+
+def test_threads_fill_one_file():
+    stored = ArrayCache("features")
+    parallel_map(lambda number: stored.put(str(number), np.arange(number)), range(200))
+    later = ArrayCache("features")
+    assert [len(later.get(str(number))) for number in range(200)] == [*range(200)]
+    assert len(list(stored.folder.iterdir())) == 1
+
+
+@given(st.data())
+def test_a_file_that_is_cut_anywhere_keeps_its_whole_entries(data):
+    stored, ends = ArrayCache("features", id(data)), []
+    shutil.rmtree(stored.folder, ignore_errors=True)
+    for key in "abcd":
+        stored.put(key, np.array(key))
+        (file,) = stored.folder.iterdir()
+        ends.append(file.stat().st_size)
+    os.truncate(file, cut := data.draw(st.integers(0, ends[-1])))
+    later = ArrayCache("features", id(data))
+    whole = [key for key, end in zip("abcd", ends, strict=True) if end <= cut]
+    assert [key for key in "abcd" if key in later] == whole == [later.get(key) for key in whole]
+
+
+WRITER = """
+import resource, signal, sys
+import numpy as np
+from glaucolab._core.cache import ArrayCache
+
+name, most_bytes = sys.argv[1:]
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (int(most_bytes),) * 2)
+stored = ArrayCache("features")
+for number in range(300):
+    stored.put(f"{name}{number}", np.full(100, number))
+"""
+
+
+def test_processes_write_at_once_and_one_outlives_a_failed_write():
+    limits = {"a": 10**9, "b": 10**9, "c": 200_000}
+    commands = [[sys.executable, "-c", WRITER, name, str(most)] for name, most in limits.items()]
+    assert [writer.wait() for writer in list(map(subprocess.Popen, commands))] == [0, 0, 0]
+    stored = ArrayCache("features")
+    found = {(name, n): stored.get(f"{name}{n}") for name in limits for n in range(300)}
+    assert [name for (name, n), row in found.items() if row is None or row[-1] != n] == ["c"]

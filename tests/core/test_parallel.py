@@ -1,3 +1,5 @@
+import logging
+import re
 import threading
 import warnings
 
@@ -5,6 +7,7 @@ import pytest
 from sklearn.utils.parallel import delayed
 from threadpoolctl import threadpool_info
 
+from glaucolab._core import parallel
 from glaucolab._core.parallel import cores, one_thread_each, parallel_map
 
 
@@ -20,6 +23,20 @@ def test_order_is_kept_and_inner_calls_stay_on_their_thread():
         return number, set(inner) == {threading.get_ident()}
 
     assert parallel_map(outer, range(5)) == [(number, True) for number in range(5)]
+
+
+def test_heavy_work_takes_turns():
+    assert len(set(parallel_map(lambda _: threading.get_ident(), range(50), most_at_once=1))) == 1
+
+
+def test_a_log_is_told_the_time_left_of_long_work_only(caplog, monkeypatch, capsys):
+    caplog.set_level(logging.INFO, "glaucolab")
+    parallel_map(abs, range(3), "Counting")
+    assert not caplog.messages
+    monkeypatch.setattr(parallel, "LOG_INTERVAL", 1e-9)
+    parallel_map(abs, range(3), "Counting")
+    assert re.fullmatch(r"Counting: 2 of 3, \d\d:\d\d left", caplog.messages[1])
+    assert not capsys.readouterr().err
 
 
 def test_libraries_get_one_thread_each():

@@ -5,13 +5,18 @@ import io
 import json
 import logging
 import os
+import struct
+import threading
+import time
 import uuid
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from inspect import isfunction
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
+from typing import NamedTuple
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -19,7 +24,9 @@ from platformdirs import user_cache_path
 from glaucolab._core.errors import UserError
 
 DEFAULT_CAP_GB = 5.0
-_SEAL_BYTES = 4
+_HEADER = struct.Struct(
+    "<HQI"
+)  # the lengths of the key and content that follow, and their seal
 
 log = logging.getLogger(__name__)
 
@@ -76,43 +83,101 @@ def _stand_in(unwritable: Path) -> TemporaryDirectory[str]:
     return folder
 
 
+class _Entry(NamedTuple):
+    file: Path
+    start: int
+    length: int
+    seal: int
+
+
 class ArrayCache:
-    """The cached results of one computation; `identity` is all that they depend on but the key."""
+    """The cached results of one computation; `identity` is all that they depend on but the key.
+
+    Make one for a whole piece of work, which its threads may share. It sees what was stored before
+    its first use, and appends to a file of its own. No file has two writers, so no locks are
+    needed, on which a cluster's shared disk could not be trusted. A kill spoils at most one entry.
+    """
 
     def __init__(self, kind: str, *identity: object) -> None:
         self.folder = cache_folder() / "arrays" / f"{kind}-{digest(*identity)}"
+        self._lock = threading.RLock()
+        self._index: dict[str, _Entry] | None = None
+        self._file = self._new_file()
+        self._used = set[Path]()
+
+    def __contains__(self, key: str) -> bool:
+        """Quicker than `get`, but blind to damage."""
+        return key in self._entries()
 
     def get(self, key: str) -> np.ndarray | None:
         """The array that was put under this key; None if there is none, or it has been damaged."""
-        path = self.folder / f"{key}.npy"
+        if (entry := self._entries().get(key)) is None:
+            return None
         try:
-            entry = path.read_bytes()
+            with entry.file.open("rb") as stream:
+                stream.seek(entry.start)
+                content = stream.read(entry.length)
         except OSError:
             return None
-        content, seal = entry[:-_SEAL_BYTES], entry[-_SEAL_BYTES:]
-        if seal != self._seal(key, content):
+        if entry.seal != self._seal(key, content):
             return None
-        with suppress(OSError):
-            os.utime(path)  # `trim_cache` removes what was used longest ago.
+        if entry.file not in self._used:
+            self._used.add(entry.file)
+            with suppress(OSError):
+                os.utime(entry.file)  # `trim_cache` removes what was used longest ago.
         return np.load(io.BytesIO(content))
 
     def put(self, key: str, array: np.ndarray) -> None:
-        """Store atomically. A full or read-only disk only costs the time to compute it again."""
-        draft = self.folder / f"{uuid.uuid4().hex}.draft.npy"
+        """A full or read-only disk only costs the time to compute it again."""
         np.save(buffer := io.BytesIO(), array, allow_pickle=False)
-        content = buffer.getvalue()
-        try:
-            make_private(self.folder)
-            draft.write_bytes(content + self._seal(key, content))
-            draft.replace(self.folder / f"{key}.npy")
-        except OSError:
-            with suppress(OSError):
-                draft.unlink()
+        name, content = key.encode(), buffer.getvalue()
+        seal = self._seal(key, content)
+        with self._lock:
+            entries = self._entries()
+            try:
+                make_private(self.folder)
+                with self._file.open("ab") as stream:
+                    stream.write(_HEADER.pack(len(name), len(content), seal) + name + content)
+                    start = stream.tell() - len(content)
+                entries[key] = _Entry(self._file, start, len(content), seal)
+            except OSError:
+                self._give_up_file()
 
-    def _seal(self, key: str, content: bytes) -> bytes:
+    def _give_up_file(self) -> None:
+        """Nothing could be read after half an entry. An empty file, as on a full disk, can stay."""
+        with suppress(OSError):
+            if self._file.stat().st_size:
+                self._file = self._new_file()
+
+    def _new_file(self) -> Path:
+        """Later files sort later, so that an entry made again takes the place of a damaged one."""
+        return self.folder / f"{time.time_ns()}-{uuid.uuid4().hex}.arrays"
+
+    def _entries(self) -> dict[str, _Entry]:
+        with self._lock:
+            if self._index is None:
+                self._index = {}
+                with suppress(OSError):
+                    for file in sorted(self.folder.glob("*.arrays")):
+                        self._index.update(_entries_in(file))
+            return self._index
+
+    def _seal(self, key: str, content: bytes) -> int:
         """A checksum that also tells an entry from one that belongs elsewhere."""
-        name = f"{self.folder.name}/{key}".encode()
-        return zlib.crc32(content, zlib.crc32(name)).to_bytes(_SEAL_BYTES)
+        return zlib.crc32(content, zlib.crc32(f"{self.folder.name}/{key}".encode()))
+
+
+def _entries_in(file: Path) -> Iterator[tuple[str, _Entry]]:
+    """Up to the first that is not whole, because it is being written or its writer was killed."""
+    with suppress(OSError, struct.error, UnicodeError), file.open("rb") as stream:
+        size = file.stat().st_size
+        while True:
+            key_length, length, seal = _HEADER.unpack(stream.read(_HEADER.size))
+            key, start = stream.read(key_length).decode(), stream.tell()
+            if not 0 < length <= size - start:
+                return
+            yield key, _Entry(file, start, length, seal)
+            stream.seek(start + length)
 
 
 def cache_cap() -> float:
@@ -125,9 +190,9 @@ def cache_cap() -> float:
 
 
 def trim_cache() -> None:
-    """Remove the entries used longest ago until the rest fit in `GLAUCOLAB_CACHE_GB`."""
+    """Remove the files used longest ago until the rest fit in `GLAUCOLAB_CACHE_GB`."""
     room, entries = cache_cap(), []
-    for path in (cache_folder() / "arrays").glob("*/*.npy"):
+    for path in (cache_folder() / "arrays").glob("*/*"):
         with suppress(OSError):
             status = path.stat()
             entries.append((status.st_mtime, status.st_size, path))

@@ -1,12 +1,15 @@
 """Threads over the cores that this process may use, at one level at a time."""
 
+import io
+import logging
+import math
 import os
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
@@ -19,6 +22,9 @@ from tqdm import tqdm
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+LOG_INTERVAL = 60  # seconds between lines of progress, where no bar can be drawn
+
+log = logging.getLogger(__name__)
 _thread = threading.local()
 
 
@@ -29,18 +35,33 @@ def cores() -> int:
 
 
 def parallel_map(
-    function: Callable[[Item], Result], items: Sequence[Item], progress: str | None = None
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    progress: str | None = None,
+    most_at_once: int | None = None,
 ) -> list[Result]:
     """Apply `function` to every item, in order. A call from inside another runs serially.
 
-    `progress` labels a `progress_bar`.
+    `progress` labels a `progress_bar`. `most_at_once` is for work that takes much memory.
     """
+    return list(parallel_results(function, items, progress, most_at_once))
+
+
+def parallel_results(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    progress: str | None = None,
+    most_at_once: int | None = None,
+) -> Iterator[Result]:
+    """Those of `parallel_map` as they come, so that they need not all be held."""
     if getattr(_thread, "is_worker", False) or len(items) < 2:
-        return [function(item) for item in items]
-    pool = ThreadPool(min(cores(), len(items)), lambda: setattr(_thread, "is_worker", True))
+        yield from map(function, items)
+        return
+    threads = min(cores(), len(items), most_at_once or len(items))
+    pool = ThreadPool(threads, lambda: setattr(_thread, "is_worker", True))
     with _keeping_warning_filters(), pool:
         results = pool.imap(function, items)
-        return list(progress_bar(progress, len(items), results) if progress else results)
+        yield from progress_bar(progress, len(items), results) if progress else results
 
 
 @contextmanager
@@ -64,9 +85,29 @@ def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
 
 
 def progress_bar(label: str, total: int, items: Iterable[object] | None = None) -> tqdm:
-    """Appears on a terminal or in a notebook, once the work has taken a second."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel.")
-    return tqdm(items, label, total, leave=False, delay=1, disable=False if in_notebook else None)
+    """How far some work has come, and the time left.
+
+    A terminal or a notebook gets a bar, once the work has taken a second. Anywhere else, as in a
+    cluster's log, there is a line each minute.
+    """
+    # Without `miniters`, a quick start on what is cached would silence it for the rest.
+    bar = partial(tqdm, items, label, total, leave=False, miniters=1)
+    if getattr(_thread, "is_worker", False):
+        return bar(disable=True)
+    if type(sys.stderr).__module__.startswith("ipykernel.") or (sys.stderr and sys.stderr.isatty()):
+        return bar(delay=1)
+    line = "{desc}: {n:,} of {total:,}, {remaining} left"
+    timing = {"delay": LOG_INTERVAL, "mininterval": LOG_INTERVAL, "maxinterval": math.inf}
+    return bar(file=_Log(), bar_format=line, position=0, **timing)
+
+
+class _Log(io.TextIOBase):
+    """Takes what tqdm would draw."""
+
+    def write(self, text: str) -> int:
+        if line := text.strip():
+            log.info("%s", line)
+        return len(text)
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def test_the_patient_id_groups_images_and_is_kept_nowhere(put, load):
     assert first == second != other
     assert unknown is None
     assert warm == cold
-    stored = repr(cold) + repr([path.read_bytes() for path in cache_folder().rglob("*.npy")])
+    stored = repr(cold) + repr([path.read_bytes() for path in cache_folder().rglob("*.arrays")])
     assert not any(secret in stored.lower() for secret in ("mrn77", "smith"))
 
 

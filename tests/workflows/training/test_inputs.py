@@ -44,10 +44,10 @@ def test_a_file_that_changes_during_a_run_spoils_no_other(lab, tmp_path, monkeyp
 
 def test_a_damaged_cache_changes_no_result(lab, tmp_path):
     before = probabilities(lab, lab.run())
-    entries = {file: file.read_bytes() for file in (tmp_path / "cache").rglob("*.npy")}
-    assert len(entries) > 60
+    entries = {file: file.read_bytes() for file in (tmp_path / "cache").rglob("*.arrays")}
+    assert len(entries) > 3
     for file, entry in entries.items():
-        kept = (128 + len(entry)) // 2  # the header, and half of the numbers
+        kept = len(entry) // 2
         file.write_bytes(entry[:kept].ljust(len(entry), b"\0"))
     again = lab.run("tracking.experiment=again")
     assert len(lab.runs()) == 2
@@ -89,7 +89,7 @@ def test_too_many_images_are_refused_before_any_is_decoded(
     monkeypatch.setattr(kind, "most_images", 59)
     with pytest.raises(UserError, match=r"60 training images.*at most 59"):
         lab.run(f"classifier={option},logistic")
-    assert not list((tmp_path / "cache").rglob("*.npy"))
+    assert not list((tmp_path / "cache").rglob("*.arrays"))
 
 
 @pytest.mark.parametrize(
@@ -115,4 +115,4 @@ def test_a_setting_past_its_limit_is_refused_before_any_work(lab, tmp_path, over
     lab.empty_cache()
     with pytest.raises(UserError, match=r"Give|Make|Use"):
         lab.run(*overrides.split())
-    assert not list((tmp_path / "cache").rglob("*.npy"))
+    assert not list((tmp_path / "cache").rglob("*.arrays"))
