@@ -52,7 +52,9 @@ LIBRARIES = {
 class Code:
     """Some modules, with all that they import."""
 
-    ours: tuple[Path, ...]  # this package's source files, and the networks that they load
+    ours: tuple[
+        Path, ...
+    ]  # this package's source files, and the networks and tables that they load
     plugins: tuple[Path, ...]  # the user's own modules and packages
     libraries: tuple[str, ...]  # distributions
 
@@ -84,7 +86,7 @@ def code_behind(*modules: str, without: tuple[str, ...] = PLUMBING) -> Code:
             libraries.update(LIBRARIES[name])
         elif _is_ours(name):
             file = file_of(name)
-            ours += [file, *filter(Path.is_file, [file.with_suffix(".onnx")])]
+            ours += [file, *filter(Path.is_file, map(file.with_suffix, (".onnx", ".npz")))]
             waiting.update(_imports(file, name if file.stem == "__init__" else _parent(name)))
         elif (location := _location(name)) is None:
             continue
