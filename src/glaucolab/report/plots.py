@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import cycle
 from typing import Any
 
@@ -23,6 +24,8 @@ PALETTE = (BLUE, ORANGE, "#1b9e77", "#9b59b6", "#b08d00")
 
 _ROC_LABELS = ("1 - specificity", "Sensitivity")
 _CALIBRATION_BINS = 10
+_DPI = 110
+_SIDE = 5  # inches
 
 
 def performance_plots(predictions: pd.DataFrame, title: str) -> dict[str, bytes]:
@@ -41,18 +44,18 @@ def roc_plot(predictions: pd.DataFrame, title: str) -> bytes:
     metrics = point_metrics(predictions)
     sensitivity, specificity = metrics["sensitivity"], metrics["specificity"]
     figure = _figure(f"ROC curve: AUC {metrics['auc']:.3f}", title)
-    axes = _unit_square(figure, _ROC_LABELS)
+    axes = _unit_square(figure)
     axes.plot(*_roc(predictions), color=BLUE, linewidth=2, clip_on=False)
     axes.plot(1 - specificity, sensitivity, "o", color=ORANGE, ms=9, mec="white", clip_on=False)
     rates = f"sensitivity {sensitivity:.1%}\nspecificity {specificity:.1%}"
     axes.text(0.97, 0.03, rates, color=ORANGE, size=9, ha="right", va="bottom")
-    return png(figure)
+    return png(figure, _backdrop(_ROC_LABELS))
 
 
 def roc_overlay_plot(runs: Mapping[str, pd.DataFrame], title: str) -> bytes:
     """The ROC curves of a few runs, by name. The first is drawn on top."""
     figure = _figure("ROC curves", title)
-    axes = _unit_square(figure, _ROC_LABELS)
+    axes = _unit_square(figure)
     lines = [
         axes.plot(*_roc(run), color=colour, zorder=2 + len(runs) - place, clip_on=False)[0]
         for place, (run, colour) in enumerate(zip(runs.values(), cycle(PALETTE)))
@@ -60,7 +63,7 @@ def roc_overlay_plot(runs: Mapping[str, pd.DataFrame], title: str) -> bytes:
     legend = axes.legend(lines, list(runs), loc="lower right", fontsize=9, frameon=False)
     for name in legend.get_texts():
         name.set_parse_math(False)
-    return png(figure)
+    return png(figure, _backdrop(_ROC_LABELS))
 
 
 def confusion_plot(predictions: pd.DataFrame, title: str) -> bytes:
@@ -91,11 +94,11 @@ def calibration_plot(predictions: pd.DataFrame, title: str) -> bytes:
     edges = np.linspace(0, 1, _CALIBRATION_BINS + 1)[1:-1]
     _, counts = np.unique(np.searchsorted(edges, probabilities), return_counts=True)
     figure = _figure(f"Calibration: Brier score {point_metrics(predictions)['brier']:.3f}", title)
-    axes = _unit_square(figure, ("Predicted probability", "Share with glaucoma"))
+    axes = _unit_square(figure)
     axes.plot(predicted, observed, color=BLUE, linewidth=1.2, clip_on=False)
     areas = 20 + 230 * counts / counts.max()
     axes.scatter(predicted, observed, areas, BLUE, edgecolors="white", zorder=3, clip_on=False)
-    return png(figure)
+    return png(figure, _backdrop(("Predicted probability", "Share with glaucoma")))
 
 
 def convergence_plot(trials: pd.DataFrame, metric: str) -> bytes:
@@ -153,50 +156,76 @@ def stages_plot(stages: Mapping[str, np.ndarray]) -> bytes:
     return png(figure)
 
 
-def _figure(heading: str, detail: str, width: float = 5, height: float = 5) -> Figure:
+def _figure(heading: str, detail: str, width: float = _SIDE, height: float = _SIDE) -> Figure:
     """A figure with a heading and a quieter line below it. Its size is in inches."""
     half = int(width * 6.5)
     if len(detail) > 2 * half:  # The end stays: that is where a run is marked optimistic.
         detail = f"{detail[:half]}…{detail[-half:]}"
-    figure = Figure((width, height), dpi=110)
+    figure = Figure((width, height), dpi=_DPI)
     style: dict[str, Any] = {"transform": figure.dpi_scale_trans, "parse_math": False}
     figure.text(0.25, height - 0.34, heading, size=12, weight="bold", color=INK, **style)
     figure.text(0.25, height - 0.58, detail, size=9, color=MUTED, **style)
     return figure
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, backdrop: np.ndarray | None = None) -> bytes:
     """Quicker than `savefig`, and free of its settings, which a notebook may have changed."""
-    canvas = FigureCanvasAgg(figure)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        canvas.draw()
-    pixels = cv2.cvtColor(np.asarray(canvas.buffer_rgba()), cv2.COLOR_RGBA2BGR)
+    pixels = cv2.cvtColor(_drawn(figure, backdrop), cv2.COLOR_RGBA2BGR)
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
-def _panel(figure: Figure, labels: tuple[str, str], place: int = 0, columns: int = 1) -> Axes:
-    """Axes with a light grid. Every run draws several, so their margins are fixed, not measured."""
+def _drawn(figure: Figure, backdrop: np.ndarray | None = None) -> np.ndarray:
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    pixels = np.asarray(renderer.buffer_rgba())
+    if backdrop is not None:
+        pixels[:] = backdrop
+        figure.set_frameon(False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.draw(renderer)
+    return pixels
+
+
+def _axes(figure: Figure, place: int = 0, columns: int = 1) -> Axes:
+    """Every run draws several, so their margins are fixed, not measured."""
     width, height = figure.get_size_inches()
     room = width / columns
     inches = np.array([place * room + 0.85, 0.68, room - 1.15, height - 1.53])
     axes = figure.add_axes(tuple(inches / [width, height, width, height]), frame_on=False)
-    axes.tick_params(length=0, pad=7, labelsize=9, labelcolor=MUTED, grid_color=GRID, gridOn=True)
-    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
-    axes.set_xlabel(labels[0], color=MUTED)
-    axes.set_ylabel(labels[1], color=MUTED)
-    axes.xaxis.set_label_coords(0.5, -0.36 / inches[3])
-    axes.yaxis.set_label_coords(-0.56 / inches[2], 0.5)
     axes.set_title("", y=1)  # Otherwise a place is measured for it.
     return axes
 
 
-def _unit_square(figure: Figure, labels: tuple[str, str]) -> Axes:
+def _panel(figure: Figure, labels: tuple[str, str], place: int = 0, columns: int = 1) -> Axes:
+    """Axes with a light grid."""
+    axes = _axes(figure, place, columns)
+    width, height = axes.bbox.size / figure.dpi
+    axes.tick_params(length=0, pad=7, labelsize=9, labelcolor=MUTED, grid_color=GRID, gridOn=True)
+    axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    axes.set_xlabel(labels[0], color=MUTED)
+    axes.set_ylabel(labels[1], color=MUTED)
+    axes.xaxis.set_label_coords(0.5, -0.36 / height)
+    axes.yaxis.set_label_coords(-0.56 / width, 0.5)
+    return axes
+
+
+def _unit_square(figure: Figure) -> Axes:
+    """Bare axes, for what is drawn over a `_backdrop`."""
+    axes = _axes(figure)
+    axes.axis((0, 1, 0, 1))
+    axes.set_axis_off()
+    return axes
+
+
+@cache
+def _backdrop(labels: tuple[str, str]) -> np.ndarray:
+    """The pixels of an empty unit square. Its ticks and labels take most of a plot's time."""
+    figure = Figure((_SIDE, _SIDE), dpi=_DPI)
     axes = _panel(figure, labels)
     quarters = np.linspace(0, 1, 5)
     axes.set(xlim=(0, 1), ylim=(0, 1), xticks=quarters, yticks=quarters)
     axes.plot((0, 1), (0, 1), color=FAINT, linestyle="--", linewidth=1)
-    return axes
+    return _drawn(figure)
 
 
 def _scored(predictions: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
