@@ -50,6 +50,7 @@ def create(database: Path) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     with _draft(database) as draft:
         if not database.exists():
+            migration.lay_out(draft)
             store = SqlAlchemyStore(sqlite_uri(draft), root.as_uri())
             store.set_experiment_tag("0", ExperimentTag(ROOT_TAG, root.as_uri()))
             store.engine.dispose()

@@ -1,14 +1,17 @@
 """The layout of a database, which each MLflow changes. On opening an old one, MLflow migrates it
 without asking, and older MLflows then refuse it. It has no public way to look first."""
 
+import sqlite3
+from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from mlflow.store.db.db_types import DATABASE_ENGINES
-from mlflow.store.db.utils import _get_alembic_config, _upgrade_db
+from mlflow.store.db.utils import _get_alembic_config, _initialize_tables, _upgrade_db
 from mlflow.utils.uri import get_uri_scheme
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import NullPool, StaticPool, create_engine
 
 from glaucolab._core.errors import UserError
 from glaucolab.tracking.location import without_passwords
@@ -39,6 +42,16 @@ def require_current(uri: str) -> None:
             f"The database at {shown} was made by an older MLflow, which could no longer open it "
             f"after an upgrade. If all who use it agree, back it up and run `mlflow db upgrade "
             f"{shown}`. Or choose another store with MLFLOW_TRACKING_URI."
+        )
+
+
+def lay_out(draft: Path) -> None:
+    """Give an empty file MLflow's tables. Nothing is lost with a draft, so none of the hundreds of
+    steps waits for the disk."""
+    with closing(sqlite3.connect(draft)) as connection:
+        connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+        _initialize_tables(
+            create_engine("sqlite://", creator=lambda: connection, poolclass=StaticPool)
         )
 
 
