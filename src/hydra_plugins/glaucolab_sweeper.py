@@ -6,8 +6,11 @@ one imports nothing of glaucolab's.
 """
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from itertools import product
+from types import SimpleNamespace
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
@@ -43,7 +46,11 @@ class GlaucolabSweeper(Sweeper):
             for values in product(*choices.values())
         ]
         configs = [loader.load_sweep_config(self.config, job) for job in jobs]
-        self.application.sweep(configs, partial(self._launch, jobs))
+        if self.config.hydra.runtime.choices["hydra/launcher"] == "basic":
+            # It would compose each job again, which takes as long as a small run.
+            known: Any = SimpleNamespace(load_sweep_config=lambda _, job: configs[jobs.index(job)])
+            self.hydra_context = replace(self.hydra_context, config_loader=known)
+        self.application.sweep(list(map(deepcopy, configs)), partial(self._launch, jobs))
 
     def _launch(self, jobs: list[list[str]], positions: Sequence[int], batch: Any) -> list[Any]:
         launcher = Plugins.instance().instantiate_launcher(
