@@ -1,17 +1,23 @@
 """Gradient-boosted trees, by XGBoost."""
 
+import ctypes
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import xgboost
 from sklearn.linear_model import ridge_regression
 
+from glaucolab._core.compiled import kernel
 from glaucolab._core.parameters import number, whole_number
 from glaucolab.classifiers.base import BinaryClassifier
 from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.numerics import moments, standardise
+
+# What `Booster.update` calls, from XGBoost's C API.
+_UPDATE = ctypes.CDLL(xgboost.build_info()["libxgboost"]).XGBoosterUpdateOneIter
+_UPDATE.argtypes, _UPDATE.restype = (ctypes.c_size_t, ctypes.c_int, ctypes.c_size_t), ctypes.c_int
 
 
 class XgBoost(BinaryClassifier):
@@ -131,9 +137,22 @@ class XgBoost(BinaryClassifier):
         booster = xgboost.Booster(
             {**settings, "objective": "binary:logistic", "nthread": 1}, [matrix]
         )
-        for round_ in range(rounds):
-            booster.update(matrix, round_)
+        done = _update(_UPDATE, booster.handle.value, matrix.handle.value, rounds)
+        for round_ in range(done, rounds):
+            booster.update(matrix, round_)  # This raises XGBoost's own error.
         return booster
+
+
+@kernel()
+def _update(update: Any, booster: int, matrix: int, rounds: int) -> int:
+    """Boost without the GIL, which would be needed ten thousand times a second.
+
+    Returns how many rounds succeeded.
+    """
+    for round_ in range(rounds):
+        if update(booster, round_, matrix):
+            return round_
+    return rounds
 
 
 def _strongest_columns(X: np.ndarray, y: np.ndarray, count: int | None) -> np.ndarray:
