@@ -58,6 +58,9 @@ class Lab(ExitStack):
         (self.folder / "gate").touch()
         process = self.sweep(*overrides)
         process.until(lambda: len(list(self.folder.glob("waiting-*"))) >= workers)
+        # The run before the stalled one may still be on its way into the store.
+        names = [word.partition("=")[2] for word in overrides if "tracking.experiment=" in word]
+        process.until(lambda: self.statuses(Kind.CONFIGURATION, *names)["RUNNING"] <= workers, 0.2)
         return process
 
     def open_gate(self):

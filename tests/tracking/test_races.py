@@ -37,7 +37,7 @@ def test_two_runs_are_first_to_log_one_data_set(lab):
 
     def run():
         with record_run(experiment_id, "run", Kind.CONFIGURATION, {}) as record:
-            record.log_dataset(dataset, "training")
+            record.log_datasets(training=dataset)
 
     with overtaken("datasets", run):
         run()

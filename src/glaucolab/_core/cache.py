@@ -24,9 +24,7 @@ from platformdirs import user_cache_path
 from glaucolab._core.errors import UserError
 
 DEFAULT_CAP_GB = 5.0
-_HEADER = struct.Struct(
-    "<HQI"
-)  # the lengths of the key and content that follow, and their seal
+_HEADER = struct.Struct("<HQI")  # the lengths of the key and content that follow, and their seal
 
 log = logging.getLogger(__name__)
 

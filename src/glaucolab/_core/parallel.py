@@ -58,10 +58,15 @@ def parallel_results(
         yield from map(function, items)
         return
     threads = min(cores(), len(items), most_at_once or len(items))
-    pool = ThreadPool(threads, lambda: setattr(_thread, "is_worker", True))
+    pool = ThreadPool(threads, become_worker)
     with _keeping_warning_filters(), pool:
         results = pool.imap(function, items)
         yield from progress_bar(progress, len(items), results) if progress else results
+
+
+def become_worker() -> None:
+    """For a thread that runs beside others, and so starts none of its own."""
+    _thread.is_worker = True
 
 
 @contextmanager

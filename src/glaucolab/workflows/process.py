@@ -23,6 +23,7 @@ def own_messages() -> Iterator[None]:
         ours.setLevel(ours.level or logging.INFO)
         if not os.environ.get("GLAUCOLAB_DEBUG"):
             undo.enter_context(warnings.catch_warnings(action="ignore"))
+            warnings.showwarning = lambda *_, **__: None  # Threads can put the filters in disorder.
             _add_handler(logging.getLogger(), logging.NullHandler(), undo)
         yield
 

@@ -38,21 +38,13 @@ class Record:
 
     @store_errors()
     def log_params(self, params: Mapping[str, object]) -> None:
-        """Keys and values are cut to what MLflow takes; the config artifact holds them whole."""
-        legal = {_legal_key(key): _short(value) for key, value in params.items()}
-        open_store().log_batch(self.run_id, params=[Param(*item) for item in legal.items()])
+        open_store().log_batch(self.run_id, params=_params(params))
 
     @store_errors()
-    def log_dataset(self, dataset: Dataset, context: str) -> None:
-        stored = StoredDataset(
-            name=dataset.name[:MAX_ENTITY_KEY_LENGTH],
-            digest=dataset.digest,
-            source_type="local",
-            source=json.dumps({"uri": dataset.name}),
-            profile=json.dumps({"num_rows": len(dataset), "glaucoma": int(dataset.labels.sum())}),
-        )
-        use = DatasetInput(stored, [InputTag("mlflow.data.context", context)])
-        write = partial(open_store().log_inputs, self.run_id, [use])
+    def log_datasets(self, **by_context: Dataset | None) -> None:
+        """The contexts are `training` and `testing`."""
+        uses = [_use(data, context) for context, data in by_context.items() if data is not None]
+        write = partial(open_store().log_inputs, self.run_id, uses)
         retry_on_conflict(lambda: write_once(write, lambda: None))  # A repeat does no harm.
 
     @store_errors()
@@ -66,21 +58,33 @@ class Record:
 
     @store_errors()
     def log_metrics(
-        self, metrics: Mapping[str, float | Sequence[float]], tags: Mapping[str, str] = {}
+        self,
+        metrics: Mapping[str, float | Sequence[float]],
+        tags: Mapping[str, str] = {},
+        params: Mapping[str, object] = {},
     ) -> None:
-        """A sequence becomes the steps of one metric. The run's model gets the chief ones too."""
+        """A sequence becomes the steps of one metric. The run's model gets the chief ones too.
+
+        Tags and parameters go in the same request.
+        """
         now = int(time.time() * 1000)
         points = [
             Metric(name, float(value), now, step, self.model_id if name in _OF_MODEL else None)
             for name, values in metrics.items()
             for step, value in enumerate(values if isinstance(values, Sequence) else [values])
         ]
-        open_store().log_batch(self.run_id, points, tags=[RunTag(*tag) for tag in tags.items()])
+        open_store().log_batch(
+            self.run_id, points, _params(params), [RunTag(*tag) for tag in tags.items()]
+        )
 
 
 @contextmanager
 def record_run(
-    experiment_id: str, name: str, kind: str, tags: Mapping[str, object]
+    experiment_id: str,
+    name: str,
+    kind: str,
+    tags: Mapping[str, object],
+    params: Mapping[str, object] = {},
 ) -> Iterator[Record]:
     """Open a run, and close it as FINISHED, FAILED or KILLED. A sweep's parent is reopened."""
     client = open_store()
@@ -103,8 +107,8 @@ def record_run(
         else:
             create = partial(client.create_run, experiment_id, started, texts, name[:250])
             run_id = write_once(create, lambda: next(iter(blanks()), None)).info.run_id
-            copies = [Param(key, texts[tag]) for tag, key in FIXED.items() if tag in texts]
-            client.log_batch(run_id, params=copies)
+            copies = {key: texts[tag] for tag, key in FIXED.items() if tag in texts}
+            client.log_batch(run_id, params=_params({**params, **copies}))
     record = Record(experiment_id, run_id)
     try:
         yield record
@@ -149,6 +153,23 @@ def mark_failed(run_id: str, reason: str) -> None:
 
 def _search(experiment_id: str, condition: str) -> list[Run]:
     return list(open_store().search_runs([experiment_id], condition))
+
+
+def _use(dataset: Dataset, context: str) -> DatasetInput:
+    stored = StoredDataset(
+        name=dataset.name[:MAX_ENTITY_KEY_LENGTH],
+        digest=dataset.digest,
+        source_type="local",
+        source=json.dumps({"uri": dataset.name}),
+        profile=json.dumps({"num_rows": len(dataset), "glaucoma": int(dataset.labels.sum())}),
+    )
+    return DatasetInput(stored, [InputTag("mlflow.data.context", context)])
+
+
+def _params(params: Mapping[str, object]) -> list[Param]:
+    """Keys and values are cut to what MLflow takes; the config artifact holds them whole."""
+    legal = {_legal_key(key): _short(value) for key, value in params.items()}
+    return [Param(*item) for item in legal.items()]
 
 
 def _legal_key(key: str) -> str:

@@ -130,7 +130,7 @@ def adapt(
     config = {"data": asdict(source), "validation": asdict(split.protocol), "seed": SEED}
     with record_beside(found, name, Kind.CONFIGURATION, _tags(site, command)) as record:
         record.log_params(dict(flat(config | _params(parent, site, aim))) | parent.choices)
-        record.log_dataset(split.dataset, "training")
+        record.log_datasets(training=split.dataset)
         record.log_files(_files(parent, site, after, config, name))
         _log_model(record, parent, site, correction, name)
         record.log_metrics(metrics)  # Last: a run that did not finish has no score to be ranked by.

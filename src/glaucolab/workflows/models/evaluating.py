@@ -73,7 +73,7 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
             "threshold": answers["threshold"].iloc[0],
         }
         record.log_params(params | ({Param.MODEL_RUN: trained_in} if trained_in else {}))
-        record.log_dataset(dataset, "testing")
+        record.log_datasets(testing=dataset)
         record.log_files(files)
         record.log_metrics(metrics)
     if trained_in:

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -16,28 +18,49 @@ from glaucolab.optimizers.space import flatten
 from glaucolab.tracking.models import log_model
 from glaucolab.tracking.runs.recording import Record, record_run
 from glaucolab.tracking.schema import Kind, Tag
+from glaucolab.workflows.training.backlog import Backlog
 from glaucolab.workflows.training.planning import PlannedRun
 from glaucolab.workflows.training.results import RunResults
 
 log = logging.getLogger(__name__)
 
 
-def run(planned: PlannedRun, experiment_id: str, parent_id: str | None = None) -> tuple[str, float]:
-    """Evaluate one configuration and record it. Returns the run's id and its AUC."""
-    name, tags = planned.name, _tags(planned) | {Tag.PARENT: parent_id}
-    with one_thread_each(), record_run(experiment_id, name, Kind.CONFIGURATION, tags) as record:
-        _log_inputs(record, planned)
-        result = planned.validate()
-        results = RunResults(planned, result)
+def run(
+    planned: PlannedRun,
+    experiment_id: str,
+    parent_id: str | None = None,
+    backlog: Backlog | None = None,
+) -> tuple[str, float]:
+    """Evaluate one configuration, and record it or leave that to a backlog.
+
+    Returns the run's id and its AUC.
+    """
+    data, tags = planned.data, _tags(planned) | {Tag.PARENT: parent_id}
+    params = dict(flat(asdict(planned.job.settings))) | planned.choices
+    with one_thread_each(), ExitStack() as open_run:
+        record = open_run.enter_context(
+            record_run(experiment_id, planned.name, Kind.CONFIGURATION, tags, params)
+        )
+        record.log_datasets(
+            training=data.dataset, testing=data.external.dataset if data.external else None
+        )
+        results = RunResults(planned, planned.validate())
         _report_failed_trials(results.trials)
-        record.log_params(_tuned(result))
-        record.log_files(results.files())
-        data, params = planned.data, {"run": name, **planned.choices}
-        log_model(record, result.model, data.dataset, data.is_demo, params)
-        # Last, so that a run that did not finish has no score to be ranked by.
-        band = {Tag.KAPPA_BAND: kappa_band(results.overall["kappa"]), Tag.KAPPA_SCALE: KAPPA_SCALE}
-        record.log_metrics(results.metrics(), band)
+        if backlog:
+            backlog.add(record.run_id, open_run.pop_all(), partial(_write, record, results))
+        else:
+            _write(record, results)
     return record.run_id, results.overall["auc"]
+
+
+def _write(record: Record, results: RunResults) -> None:
+    planned, data, result = results.planned, results.data, results.result
+    record.log_files(results.files())
+    params = {"run": planned.name, **planned.choices}
+    log_model(record, result.model, data.dataset, data.is_demo, params)
+    # Last, so that a run that did not finish has no score to be ranked by.
+    band = {Tag.KAPPA_BAND: kappa_band(results.overall["kappa"]), Tag.KAPPA_SCALE: KAPPA_SCALE}
+    record.log_metrics(results.metrics(), band, _tuned(result))
 
 
 def asked_now() -> dict[str, str]:
@@ -52,14 +75,6 @@ def _tags(planned: PlannedRun) -> dict[str, object]:
         Tag.COMMAND: planned.job.command,
         Tag.VERSION: f"{__version__} ({planned.versions['code']})",
     }
-
-
-def _log_inputs(record: Record, planned: PlannedRun) -> None:
-    config = dict(flat(asdict(planned.job.settings)))
-    record.log_params(config | planned.choices)
-    record.log_dataset(planned.data.dataset, "training")
-    if planned.data.external:
-        record.log_dataset(planned.data.external.dataset, "testing")
 
 
 def _report_failed_trials(trials: pd.DataFrame | None) -> None:

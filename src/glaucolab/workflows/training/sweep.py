@@ -4,7 +4,8 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import optuna
 
@@ -22,6 +23,7 @@ from glaucolab.tracking.runs.recording import (
 from glaucolab.tracking.schema import Kind, Tag
 from glaucolab.tracking.store import open_experiment, require_writable, save_view
 from glaucolab.workflows.training import recording
+from glaucolab.workflows.training.backlog import Backlog, recording_behind
 from glaucolab.workflows.training.planning import PlannedRun
 from glaucolab.workflows.training.plugins import refuse_edited
 from glaucolab.workflows.training.settings import Job
@@ -55,16 +57,19 @@ class Batch:
     size: int = 1
     experiment_id: str | None = None  # None under another sweeper
     parent_id: str | None = None
+    backlog: Backlog | None = None  # if the jobs run in the sweep's own process
 
     @_quiet_optuna()
     def run(self, job: Job, number: int) -> Outcome:
         """A job's failure is an outcome, so that the others go on; the store's is not."""
+        if self.backlog:
+            self.backlog.make_room()
         name, started = job.command, time.perf_counter()
         try:
             experiment_id = self.experiment_id or open_experiment(job.settings.tracking.experiment)
             planned = PlannedRun.of(job)
             name = planned.name
-            run_id, auc = recording.run(planned, experiment_id, self.parent_id)
+            run_id, auc = recording.run(planned, experiment_id, self.parent_id, self.backlog)
         except StoreError:
             raise
         except Exception as error:
@@ -116,6 +121,8 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
         title = f"{preset or 'sweep'}: {len(positions)} runs on {runs[0].data.dataset.name}"
         with record_run(experiment_id, title, Kind.SWEEP, tags) as parent:
             batch = Batch(len(waiting), experiment_id, parent.run_id)
+            if jobs[0].choices["hydra/launcher"] == "basic":
+                launch = partial(_launch_here, launch)
             outcomes += launch(waiting, batch) if waiting else []
             parent.failed = any(outcome.error for outcome in outcomes)
     if waiting:
@@ -123,6 +130,14 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
     if finished_runs(outcomes):
         save_view(experiment_id, runs[-1].data.comparable)
     return outcomes
+
+
+def _launch_here(launch: Launch, positions: Sequence[int], batch: Batch) -> list[Outcome]:
+    """Jobs that take turns in this process are recorded while the next ones compute."""
+    with recording_behind() as backlog:
+        outcomes = launch(positions, replace(batch, backlog=backlog))
+    errors = backlog.errors
+    return [Outcome(o.name, error=errors[o.run_id]) if o.run_id in errors else o for o in outcomes]
 
 
 def finished_runs(outcomes: Sequence[Outcome]) -> list[str]:
