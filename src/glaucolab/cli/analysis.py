@@ -102,6 +102,7 @@ def evaluate(path: str, labels: str | None, keys: tuple[str, ...], model: str) -
     run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), model)
     images = counted(int(metrics.get("test_images", 0)), "image")
     views = {"test_": f"By image ({images})", "test_patient_": "By patient"}
+    views["test_original_"] = "On the original labels"
     click.echo(metrics_table(metrics, views))
     run = resolve_run(run_id)
     if (subgroups := read_subgroups(run, Artifact.TEST_SUBGROUPS)) is not None:

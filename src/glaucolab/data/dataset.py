@@ -17,6 +17,15 @@ FOLDER = "folder"  # the column that says which of the data folders holds an ima
 
 
 @dataclass(frozen=True)
+class Change:
+    """What a review did to an image's label."""
+
+    original: int
+    is_dropped: bool  # as ungradable; otherwise it has the other label now
+    is_blind: bool  # whether the grader had not been shown the model's answer
+
+
+@dataclass(frozen=True)
 class Sample:
     name: str  # the path below the data folder, with forward slashes
     path: Path
@@ -39,6 +48,7 @@ class Sample:
     # The columns that the keys ask for, and FOLDER.
     columns: Mapping[str, str] = field(default_factory=dict)
     covariates: Values = field(default_factory=dict)  # never stored
+    change: Change | None = None
 
     def content(self) -> bytes:
         """The bytes that `digest` stands for. What is cached under it must come from these."""
@@ -82,6 +92,7 @@ class Dataset:
     excluded: Mapping[str, str] = field(default_factory=dict)  # name -> reason
     notes: tuple[str, ...] = ()  # what was understood, to be shown before work starts
     covariates: tuple[Covariate, ...] = ()  # those that its sheets give
+    dropped: tuple[Sample, ...] = ()  # by a review; they count only in the original labels' score
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -93,6 +104,11 @@ class Dataset:
     @property
     def labels(self) -> np.ndarray:
         return np.array([sample.label for sample in self.samples])
+
+    @property
+    def changes(self) -> list[Change]:
+        """What a review did to its labels."""
+        return [sample.change for sample in (*self.samples, *self.dropped) if sample.change]
 
     @property
     def is_labelled(self) -> bool:

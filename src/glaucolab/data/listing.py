@@ -11,6 +11,7 @@ from glaucolab._core.words import counted, quoted
 from glaucolab.data.dataset import FOLDER
 from glaucolab.data.images.files import find_images, printable
 from glaucolab.data.images.masks import MaskFiles
+from glaucolab.data.labels.corrections import is_corrected
 from glaucolab.data.labels.facts import Fact, FactTable
 from glaucolab.data.labels.folders import Folder
 from glaucolab.data.labels.splits import is_numbered_afresh, split_part
@@ -154,6 +155,8 @@ def _check_keys(folders: list[Folder], source: DataSource) -> None:
     for key in ("image_column", "label_column", "patient_column", "subgroups", "split_column"):
         if key == "patient_column" and not source.guesses_patients:
             continue
+        if key in ("image_column", "label_column") and any(map(is_corrected, sheets)):
+            continue  # They were for the sheet whose place it takes.
         others = built_in if key in ("subgroups", "split_column") else []
         for heading in listed(getattr(source, key)):
             is_known = heading in others or (others and heading in facts)

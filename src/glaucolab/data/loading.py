@@ -12,6 +12,7 @@ from glaucolab.data.dataset import FOLDER, Dataset, Sample
 from glaucolab.data.images.limits import UnreadableImage
 from glaucolab.data.inspection import Inspected, Inspector, NotFundus
 from glaucolab.data.labels.clinical import ClinicalSheets
+from glaucolab.data.labels.corrections import DROPPED
 from glaucolab.data.labels.patients import settle_patients
 from glaucolab.data.labels.splits import held_out_values, is_held_out
 from glaucolab.data.listing import Entry, Listing, list_images
@@ -60,11 +61,16 @@ def _sets(
     return dataset, _test_set(test.name, _samples(test, opened[1], patients, source), test)
 
 
-def count_training(source: DataSource) -> int:
-    """How many labelled files `load_data` would open for training. It opens next to none."""
+def list_training(source: DataSource, needs_labels: bool = True) -> Listing:
+    """The files under `data.path`, with their labels. It opens next to none."""
     source.check()
     inspector = Inspector()
-    training, _ = list_images(source, lambda path: _is_photograph(path, inspector), True)
+    return list_images(source, lambda path: _is_photograph(path, inspector), needs_labels)[0]
+
+
+def count_training(source: DataSource) -> int:
+    """How many labelled files `load_data` would open for training."""
+    training = list_training(source)
     columns = {name: folder.columns() for name, folder in training.folders.items()}
     parts = (
         columns[e.folder].get(str(source.split_column), {}).get(e.path) for e in training.entries
@@ -124,6 +130,7 @@ def _samples(
             name=entry.name,
             path=entry.path,
             label=entry.label,
+            change=listing.folders[entry.folder].changes.get(entry.path),
             patient=patients.get(entry.path),
             mask_path=entry.masks.discs[0] if entry.masks else None,
             cup_path=entry.masks.cups[0] if entry.masks and entry.masks.cups else None,
@@ -157,7 +164,10 @@ def _with(
     if not covariates:
         return dataset
     empty = dict.fromkeys(covariate.name for covariate in covariates)
-    samples = tuple(replace(s, covariates=values.get(s.path, empty)) for s in dataset.samples)
+    samples, dropped = (
+        tuple(replace(s, covariates=values.get(s.path, empty)) for s in part)
+        for part in (dataset.samples, dataset.dropped)
+    )
     for name in empty:
         if all(sample.covariates[name] is None for sample in samples):
             raise UserError(
@@ -165,7 +175,9 @@ def _with(
                 "or use a model without it."
             )
     notes = (*dataset.notes, *covariate_notes(covariates, samples))
-    return replace(dataset, samples=samples, notes=notes, covariates=tuple(covariates))
+    return replace(
+        dataset, samples=samples, dropped=dropped, notes=notes, covariates=tuple(covariates)
+    )
 
 
 def _split(listing: Listing, samples: list[Sample], source: DataSource) -> tuple[Dataset, Dataset]:
@@ -182,10 +194,12 @@ def _split(listing: Listing, samples: list[Sample], source: DataSource) -> tuple
 
 
 def _dataset(name: str, samples: list[Sample], listing: Listing) -> Dataset:
-    excluded = dict(sorted(listing.excluded().items()))
+    dropped = {s.name: s for s in samples if s.change and s.change.is_dropped}
+    samples = [sample for sample in samples if sample.name not in dropped]
+    excluded = dict(sorted((listing.excluded() | dict.fromkeys(dropped, DROPPED)).items()))
     if not samples:
         raise UserError(f"No image in {name} is left: {some(_with_reasons(excluded))}.")
-    dataset = Dataset(name, tuple(samples), excluded)
+    dataset = Dataset(name, tuple(samples), excluded, dropped=tuple(dropped.values()))
     return replace(dataset, notes=(*listing.notes(), *summarise(dataset)))
 
 

@@ -17,6 +17,7 @@ from glaucolab.data.dataset import Dataset, Sample
 from glaucolab.evaluation.breakdowns import per_patient
 from glaucolab.evaluation.features import describe
 from glaucolab.evaluation.metrics import answered, point_metrics, summarize
+from glaucolab.evaluation.relabelling import original_metrics
 from glaucolab.imaging.examination import NO_DISC, examine
 from glaucolab.model.storage.runtime.answers import COLUMNS, withhold_unreliable
 from glaucolab.model.trained import Findings, TrainedModel
@@ -26,9 +27,13 @@ log = logging.getLogger(__name__)
 
 def answers_for(model: TrainedModel, samples: Sequence[Sample]) -> pd.DataFrame:
     """What the stored model would answer, but from findings and features that a sweep shares."""
+    return withhold_unreliable(guesses_for(model, samples).astype(COLUMNS))
+
+
+def guesses_for(model: TrainedModel, samples: Sequence[Sample]) -> pd.DataFrame:
+    """As `answers_for`, with a probability for ungradable images too, as in cross-validation."""
     features, covariates = describe(model.describer, samples), [s.covariates for s in samples]
-    answers = model.answer(findings_for(samples), list(features), covariates)
-    return withhold_unreliable(answers.astype(COLUMNS))
+    return model.answer(findings_for(samples), list(features), covariates)
 
 
 def findings_for(samples: Sequence[Sample]) -> list[Findings]:
@@ -62,6 +67,7 @@ def external_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> 
     }
     if len(new):
         metrics |= summarize(new, seed) | patient_metrics(new, dataset, seed)
+        metrics |= original_metrics(new, dataset, seed)
     if len(scored):
         metrics |= prefixed("all_", point_metrics(scored))
     return prefixed("test_", metrics)

@@ -106,6 +106,12 @@ class Validation:
             self._learning_curve(folds) if self.protocol.learning_curve else None,
         )
 
+    def fold_model(self, number: int) -> TrainedModel:
+        """The model that gives one fold's held-out answers, fitted again."""
+        fold, has_masks = self.plan.folds[number], any(s.mask_path for s in self.dataset.samples)
+        fitted = self._fit(fold.train, fold.tuning, self._tune(fold.tuning))
+        return self._model(fitted, self.features(fitted.descriptor_params), has_masks)
+
     def _tune(self, tuning: Training) -> Winner:
         """The search is handed the tuning rows' labels, and no others."""
         key = digest(tuning.name, tuning is self.plan.final)

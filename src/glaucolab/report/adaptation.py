@@ -6,7 +6,7 @@ from glaucolab._core.words import counted
 from glaucolab.evaluation.comparison import Estimate
 from glaucolab.report.wording import estimate
 
-VIEWS = {"parent_": "Before", "": "After, cross-validated"}
+VIEWS = {"parent_": "Before", "": "After, cross-validated", "original_": "On the original labels"}
 
 FEWEST_TO_TELL = 10  # groups of each class; with fewer, resampling is too sure of itself
 SMALL_CHANGE = 0.05  # of balanced accuracy

@@ -11,6 +11,7 @@ from tabulate import tabulate
 from glaucolab._core.words import counted
 from glaucolab.evaluation.metrics import FOUND_DISC, had_masks, predictive_values, shipped_prefix
 from glaucolab.evaluation.protocol import ValidationProtocol
+from glaucolab.evaluation.relabelling import ORIGINAL
 from glaucolab.report import adaptation
 from glaucolab.report.markup import markdown_text
 from glaucolab.report.wording import with_interval
@@ -32,6 +33,7 @@ VIEWS = {
     "": "Cross-validated",
     "patient_": "By patient",
     FOUND_DISC: "With the found disc",
+    ORIGINAL: "On the original labels",
     "test_": "Outside test",
 }
 
@@ -144,8 +146,8 @@ def metrics_table(metrics: Mapping[str, float], views: Mapping[str, str]) -> str
 
 
 def _coverage(metrics: Mapping[str, float], prefix: str) -> str:
-    """Figures by patient leave out the images of no known patient."""
-    is_counted = prefix.endswith("patient_") and f"{prefix}images" in metrics
+    """Figures by patient, and on the original labels, may cover other images than the rest."""
+    is_counted = prefix.endswith(("patient_", ORIGINAL)) and f"{prefix}images" in metrics
     return f" ({metrics[f'{prefix}images']:.0f} images)" if is_counted else ""
 
 
@@ -219,6 +221,7 @@ def _external(external: Sequence[ExternalResult]) -> list[str]:
     if not external:
         return ["None is on record."]
     shown = ("auc", "sensitivity", "specificity", "kappa")
+    views = {"": "", "patient_": ", by patient", ORIGINAL: ", on the original labels"}
     rows = [
         [
             markdown_text(result.data) + suffix + _marks(result),
@@ -227,7 +230,7 @@ def _external(external: Sequence[ExternalResult]) -> list[str]:
             result.run_id[:8],
         ]
         for result in external
-        for prefix, suffix in {"test_": "", "test_patient_": ", by patient"}.items()
+        for prefix, suffix in ((f"test_{view}", suffix) for view, suffix in views.items())
         if not suffix or f"{prefix}accuracy" in result.metrics
     ]
     headings = ["Data", "Images", *(METRICS[name] for name in shown), "Run"]
@@ -241,9 +244,13 @@ def _external(external: Sequence[ExternalResult]) -> list[str]:
 
 
 def _marks(result: ExternalResult) -> str:
-    return " (overlap unchecked)" * (not result.is_checked) + " (another fit)" * (
-        not result.is_exact
-    )
+    changed = int(result.metrics.get("test_changed_labels", 0))
+    marks = {
+        "overlap unchecked": not result.is_checked,
+        "another fit": not result.is_exact,
+        f"{counted(changed, 'label')} changed in review": changed,
+    }
+    return "".join(f" ({mark})" for mark, applies in marks.items() if applies)
 
 
 def _answered(metrics: Mapping[str, float], prefix: str) -> str:

@@ -57,9 +57,19 @@ def conclusions(table: Table) -> list[str]:
             f"Difference in cross-validated AUC, {first.short_id} minus "
             f"{table.entries[1].short_id}: {_tested(gap)}."
         )
+    sentences += _before_review(first.metrics, "")
     if "test_auc" in first.metrics:
         sentences.append(f"On its test set, its AUC is {with_interval(first.metrics, 'test_auc')}.")
+    sentences += _before_review(first.metrics, "test_")
     return sentences + [_gain(gain) for gain in table.gains if gain.both is table.gains[0].both]
+
+
+def _before_review(metrics: Mapping[str, float], prefix: str) -> list[str]:
+    if not (auc := with_interval(metrics, f"{prefix}original_auc")):
+        return []
+    changed = counted(int(metrics[f"{prefix}changed_labels"]), "change")
+    whose = "its test set's" if prefix else "the"
+    return [f"On {whose} original labels, without the review's {changed}, its AUC is {auc}."]
 
 
 def _gain(gain: Gain) -> str:

@@ -10,6 +10,7 @@ from glaucolab._core.errors import UserError
 from glaucolab._core.words import plain, quoted, some
 from glaucolab.data.labels import columns
 from glaucolab.data.labels.columns import Choices
+from glaucolab.data.labels.corrections import ORIGIN
 from glaucolab.data.labels.facts import Claim, Fact, Weight
 from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.matching import Name
@@ -158,4 +159,8 @@ class Cells:
         return Claim(fact, source, weight, values, f"no row in {sheet.name}", numbers)
 
     def _patients(self, cells: Sequence[str]) -> list[str]:
-        return [f"{self.scope} {key}" if key else "" for key in map(patient_key, cells)]
+        """In a corrected sheet, each is still numbered within the sheet that the row came from."""
+        origin = self.sheet.find(ORIGIN)
+        origins = [""] * len(cells) if origin is None else self.sheet.column(origin)
+        keys = zip(origins, map(patient_key, cells), strict=True)
+        return [f"{scope or self.scope} {key}" if key else "" for scope, key in keys]

@@ -9,6 +9,7 @@ from glaucolab._core.errors import UserError
 from glaucolab._core.words import plain, quoted
 from glaucolab.data.covariates import MEASURED_CDR, Cell, Covariate, Value, level_key, unit_in
 from glaucolab.data.labels.columns import headed
+from glaucolab.data.labels.corrections import Matched
 from glaucolab.data.labels.facts import Fact, FactTable, Weight
 from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.paths import Layout
@@ -17,7 +18,6 @@ from glaucolab.data.labels.sheets import Sheet, read_sheets
 from glaucolab.data.labels.vocabulary import Vocabulary, split_side
 from glaucolab.data.source import DataSource
 
-Matched = Sequence[tuple[Sheet, list[Slot]]]  # sheets, with the images of their rows
 Column = tuple[Sheet, list[tuple[Path, Cell]]]  # An image with several rows has several cells.
 
 _BRACKETS = re.compile(r"\s*[(\[](.*)[)\]]")

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from glob import glob
 from itertools import combinations
 from pathlib import Path
 
 from glaucolab._core.errors import UserError
 from glaucolab._core.words import plain, quoted, some
+from glaucolab.data.dataset import Change
 from glaucolab.data.images.dicom import Subject
 from glaucolab.data.images.files import is_clutter
 from glaucolab.data.labels.cells import Cells
+from glaucolab.data.labels.corrections import IMAGE, LABEL, is_corrected, read_corrected
 from glaucolab.data.labels.facts import Claim, Fact, FactTable, Weight
 from glaucolab.data.labels.headings import role
 from glaucolab.data.labels.paths import Layout
@@ -49,6 +52,7 @@ class Folder:
         self.sheets: list[Sheet] = []
         self.matched: list[tuple[Sheet, list[Slot]]] = []  # those that are about these images
         self.patterned: dict[Path, dict[str, str]] = {}  # what `data.pattern` read in each path
+        self.changes: Mapping[Path, Change] = {}  # by a review; `labels` finds them
 
         if source.pattern:
             pattern = Pattern(str(source.pattern), source.wanted_columns())
@@ -63,6 +67,10 @@ class Folder:
 
     def labels(self, required: bool) -> Mapping[Path, int | None]:
         """The label of each image that is not excluded; None for all if there are none."""
+        if reviewed := [(sheet, slots) for sheet, slots in self.matched if is_corrected(sheet)]:
+            corrected = read_corrected(self.table, reviewed)
+            self.changes = corrected.changes
+            return corrected.labels
         claims = self.table.about(Fact.LABEL)
         if self._is_given:  # Whoever names a sheet does not mean the folders' labels.
             claims = [claim for claim in claims if claim.rows or claim.weight is Weight.STATED]
@@ -110,12 +118,14 @@ class Folder:
         labelled: list[tuple[Sheet, set[Path]]] = []
         for sheet in (sheet for path in paths for sheet in read_sheets(path, rows.is_file)):
             self.sheets.append(sheet)
-            if slots := rows.slots(sheet):
+            own = replace(source, image_column=IMAGE, label_column=LABEL)
+            keys = own if is_corrected(sheet) else source
+            if slots := rows.slots(sheet, keys.image_column):
                 self.matched.append((sheet, slots))
                 # A sheet's patients are the same people wherever that sheet is used.
                 scope = str(self.matched[0][0].path.resolve())
                 claims = [
-                    *Cells(sheet, slots, source, scope, self._is_given, table.excluded).claims()
+                    *Cells(sheet, slots, keys, scope, self._is_given, table.excluded).claims()
                 ]
                 table.claims += claims
                 labels = [claim for claim in claims if claim.fact is Fact.LABEL and claim.weight]

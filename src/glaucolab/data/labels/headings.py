@@ -31,7 +31,8 @@ _ROLES: dict[Role, str] = {
     "other": ".*(sex|gender|male|history|family|mother|father|sibling|risk|suspect|quality|gradab"
     "|diabet|cataract|myopia|retinopathy|treat|surgery|drops|medication|fellow|predict|grader"
     "|usable|previous|operator|camera|device|model|visit|date|fold).*|.*age|icd.*"
-    f"|(dr|amd|armd|dme){_LABEL}.*|(site|centre|center|batch){_NUMBER}?",
+    f"|(dr|amd|armd|dme){_LABEL}.*|(site|centre|center|batch){_NUMBER}?"
+    "|reviewed(by|at|blind)|reviewremark|copiedfrom",
     "label": f"{_FILLER}*{_LABEL}({_LABEL}|{_FILLER})*",
     "id": f"(hospital|study|case|record|medicalrecord|chart|clinic|nhs|unique|u)?{_NUMBER}|case|nhc"
     f"|(id|research|study)?(pa[tcz]iente?|subject|pt|\u60a3\u8005)({_NUMBER}|uuid|hash|idx|index|key|\u7f16\u53f7)*",

@@ -48,15 +48,15 @@ class RowMatcher:
         """Whether a cell names one of the files."""
         return self._names.count([text]) > 0
 
-    def slots(self, sheet: Sheet) -> list[Slot]:
-        """Empty if the sheet is about none of the images."""
-        slots = self._by_name(sheet) or self._by_patient(sheet)
+    def slots(self, sheet: Sheet, column: object = None) -> list[Slot]:
+        """Empty if the sheet is about none of the images. `column` names them, if that is known."""
+        slots = self._by_name(sheet, column or self._source.image_column) or self._by_patient(sheet)
         if not slots:
             self._table.notes.append(f"{sheet.name} names none of these images and is not used.")
         return slots
 
-    def _by_name(self, sheet: Sheet) -> list[Slot]:
-        stated = sheet.find_all(self._source.image_column)
+    def _by_name(self, sheet: Sheet, headings: object) -> list[Slot]:
+        stated = sheet.find_all(headings)
         found = stated or columns.image_columns(sheet, self._names)
         patients = sheet.find_all(self._source.patient_column)
         slots, orphans = [], []

@@ -20,6 +20,7 @@ _NOT_CHOICES = ("tuned.", "tracking.", "data.path", *_COPIES)
 _COLUMNS = {
     "auc": "AUC",
     "mean_fold_auc": "fold AUC",
+    "original_auc": "orig AUC",  # on the labels as they were before a review
     "accuracy": "acc",
     "sensitivity": "sens",
     "specificity": "spec",

@@ -30,6 +30,7 @@ from glaucolab.evaluation.folds import plan_folds
 from glaucolab.evaluation.metrics import answered, held_out_risks
 from glaucolab.evaluation.nested import labelled
 from glaucolab.evaluation.protocol import ValidationProtocol
+from glaucolab.evaluation.relabelling import original_metrics
 from glaucolab.model.storage.code import Bundle, portable, runtime_bundle
 from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.correction import Correction
@@ -118,6 +119,7 @@ def adapt(
     after = labelled(split.dataset, split.groups).join(held_out)
     metrics = before_and_after(correction, before, after, SEED)
     metrics |= patient_metrics(after, split.dataset, SEED) | split.counts
+    metrics |= original_metrics(after, split.dataset, SEED)
     by_folds = patient_metrics(held_out_risks(after), split.dataset, SEED)
     metrics |= {key: value for key, value in by_folds.items() if key.startswith("patient_brier")}
     metrics |= {"overlap": site.overlap.is_shared.sum(), "unscored": site.unscored}

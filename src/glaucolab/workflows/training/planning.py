@@ -61,11 +61,12 @@ class PlannedRun:
         return runs
 
     def validate(self) -> Result:
+        return self.validation().run()
+
+    def validation(self) -> Validation:
         data, checkpoints = self.data, ArrayCache("search", self.identity)
         arguments = data.dataset, data.groups, data.plan, data.protocol
-        return Validation(
-            *arguments, self.describer, self.search, checkpoints, self.covariates
-        ).run()
+        return Validation(*arguments, self.describer, self.search, checkpoints, self.covariates)
 
     @property
     def covariates(self) -> CovariateTable | None:

@@ -11,6 +11,7 @@ import pandas as pd
 import yaml
 
 from glaucolab._core.words import counted
+from glaucolab.auditing.groups import find_groups
 from glaucolab.classifiers.scores import decision_scores
 from glaucolab.data.dataset import Dataset
 from glaucolab.evaluation.breakdowns import subgroup_table
@@ -18,6 +19,7 @@ from glaucolab.evaluation.covariates import CovariateTable
 from glaucolab.evaluation.external import (
     answers_for,
     external_metrics,
+    guesses_for,
     patient_metrics,
     patient_predictions,
     prefixed,
@@ -26,6 +28,7 @@ from glaucolab.evaluation.folds import FINAL
 from glaucolab.evaluation.importance import feature_importance, with_covariates
 from glaucolab.evaluation.metrics import FOUND_DISC, answered, point_metrics, summarize
 from glaucolab.evaluation.nested import Result, labelled
+from glaucolab.evaluation.relabelling import original_metrics
 from glaucolab.model.storage.runtime.answers import FAR, INCOMPLETE
 from glaucolab.optimizers.space import flatten
 from glaucolab.report.csv_text import to_csv
@@ -80,6 +83,7 @@ class RunResults:
         dataset, result = self.data.dataset, self.result
         metrics = self.overall | patient_metrics(result.predictions, dataset, self.seed)
         metrics |= {"threshold": result.final.decision.threshold, **self.data.counts}
+        metrics |= original_metrics(result.predictions, dataset, self.seed, self._dropped())
         if result.found_disc_predictions is not None:
             metrics |= prefixed(FOUND_DISC, summarize(result.found_disc_predictions, self.seed))
         if self.data.external:
@@ -113,6 +117,27 @@ class RunResults:
             Artifact.VERSIONS: json.dumps(self.planned.versions, indent=1),
             Artifact.DATA: json.dumps(self._facts(), indent=1),
         }
+
+    def _dropped(self) -> pd.DataFrame | None:
+        """Answers for the images that a review dropped, by folds that never saw the patients."""
+        dataset, protocol, kept = self.data.dataset, self.data.protocol, self.result.predictions
+        if not dataset.dropped:
+            return None
+        every = [*dataset.samples, *dataset.dropped]
+        links = find_groups(every).groups if protocol.grouped else np.arange(len(every))
+        known, own = np.split(links, [len(dataset)])
+        rows = kept[["group", "fold"]].groupby(known).first().reindex(own).reset_index(drop=True)
+        names = [fold.name for fold in self.data.plan.folds]
+        sources = [sample.columns.get(protocol.leave_out or "") for sample in dataset.dropped]
+        left_out = pd.Series(sources).map({name: fold for fold, name in enumerate(names)})
+        folds = left_out.fillna(rows["fold"]).fillna(pd.Series(own % len(names))).astype(int)
+        validation, parts = self.planned.validation(), []
+        for fold, part in rows.fillna({"group": pd.Series(len(every) + own)}).groupby(folds):
+            samples = [dataset.dropped[row] for row in part.index]
+            calls = guesses_for(validation.fold_model(int(fold)), samples)
+            labels, groups = [s.label for s in samples], part["group"].to_numpy(int)
+            parts.append(calls[["probability", "prediction"]].assign(label=labels, group=groups))
+        return pd.concat(parts)
 
     def _folds(self) -> pd.DataFrame:
         parts = (part for _, part in self.result.predictions.groupby("fold"))

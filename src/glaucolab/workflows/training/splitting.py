@@ -30,6 +30,7 @@ from glaucolab.evaluation.external import report_overlap
 from glaucolab.evaluation.features import forget_images
 from glaucolab.evaluation.folds import Plan, plan_folds
 from glaucolab.evaluation.protocol import ValidationProtocol
+from glaucolab.evaluation.relabelling import changed_labels
 from glaucolab.tracking.schema import Tag
 
 DEMO_IMAGES = 160
@@ -71,7 +72,7 @@ class SplitData:
             *filter(None, column_shortcuts(self.dataset, self.groups).values()),
         ]
         notable = [f"Shortcut: {shortcut}" for shortcut in shortcuts if shortcut.is_notable]
-        return [*unknown_patients(self.dataset), *notable]
+        return [*changed_labels(self.dataset), *unknown_patients(self.dataset), *notable]
 
     @cached_property
     def disguises(self) -> list[str]:
@@ -87,7 +88,8 @@ class SplitData:
         links = self.external and [self.external.groups.tolist(), self.external.overlaps.tolist()]
         values = [[dict(s.covariates) for s in d.samples] for d in sets]
         clinical = [self.covariates.covariates, values] if self.covariates else []
-        return digest(self.comparable, patients.tolist(), facts, links, *clinical)
+        changes = [(s.digest, s.change) for d in sets for s in (*d.samples, *d.dropped) if s.change]
+        return digest(self.comparable, patients.tolist(), facts, links, *clinical, *changes)
 
     @property
     def counts(self) -> dict[str, float]:
@@ -169,7 +171,7 @@ def check_subgroups(dataset: Dataset) -> None:
 
 
 def announce(dataset: Dataset) -> None:
-    for note in dataset.notes:
+    for note in (*dataset.notes, *changed_labels(dataset)):
         log.info("%s", note)
 
 
