@@ -142,12 +142,13 @@ def test_an_adapted_models_methods_give_the_aim_of_its_threshold():
 
 
 def test_the_methods_start_with_any_caution_and_count_what_was_left_out():
-    paper = paper_of(result(marks=["demo", "optimistic"]), result(data="far", is_outside=True))
+    marked = result(marks=["demo", "optimistic"], optimism=["of this"])
+    paper = paper_of(marked, result(data="far", is_outside=True))
     paper = replace(
         paper, development=replace(paper.development, tried=8, corrected=Estimate(0.7, 0.6, 0.8))
     )
     first, *rest = methods_of(paper)
-    assert re.fullmatch("Demo: .* Optimistic: .*", first)
+    assert re.fullmatch("Demo: .* Optimistic: of this. .*", first)
     text = " ".join(rest)
     assert "8 configurations" in text
     assert "38 images (19 with glaucoma), and 4 images were left out" in text

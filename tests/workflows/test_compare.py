@@ -67,7 +67,8 @@ def ids(tmp_path_factory):
             Tag.DEMO: True,
         }
         extras = {"mean_fold_auc": 0.777, "test_auc": 0.666}
-        made.paper = add_run("main", folder, 5, 1, flattering, extras)
+        ungrouped = {"validation.grouped": False}
+        made.paper = add_run("main", folder, 5, 1, flattering, extras, **ungrouped)
         with record_run(open_experiment("main"), "sweep", Kind.SWEEP, {Tag.IDENTITY: "s"}) as sweep:
             made.sweep, child = sweep.run_id, {Tag.PARENT: sweep.run_id}
             made.good = add_run("main", folder, 2.3, 2, child, descriptor="lbp", radius=1)

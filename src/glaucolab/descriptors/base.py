@@ -31,6 +31,9 @@ class Descriptor(TransformerMixin, BaseEstimator):
         False for a descriptor that looks at all three colours, whatever `channel` says.
     uses_outline
         True for a descriptor that reads `frame.anatomy`, which is worked out only on request.
+    uses_ready_model
+        True for a descriptor that runs the ready model's network, which has learnt the diagnoses
+        of some public sets. A run on their images is then marked optimistic.
     requirements
         The libraries that it imports only while it works, which a stored model must list.
 
@@ -46,6 +49,7 @@ class Descriptor(TransformerMixin, BaseEstimator):
 
     uses_channel: bool = True
     uses_outline: bool = False
+    uses_ready_model: bool = False
     requirements: tuple[str, ...] = ()
 
     def describe(self, frame: Frame) -> np.ndarray:

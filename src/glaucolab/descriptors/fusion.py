@@ -32,6 +32,10 @@ class Fusion(Descriptor):
         return any(part.uses_outline for part in self.parts.values())
 
     @property
+    def uses_ready_model(self) -> bool:  # type: ignore[override]
+        return any(part.uses_ready_model for part in self.parts.values())
+
+    @property
     def requirements(self) -> tuple[str, ...]:  # type: ignore[override]
         needs = (part.requirements for part in self.parts.values())
         return tuple(sorted(set().union(*needs)))

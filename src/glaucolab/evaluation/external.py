@@ -94,10 +94,11 @@ def patient_predictions(predictions: pd.DataFrame, dataset: Dataset) -> pd.DataF
     return per_patient(known.filter(columns), list(filter(None, patients)))
 
 
-def report_overlap(dataset: Dataset, overlaps: np.ndarray) -> None:
+def report_overlap(dataset: Dataset, overlaps: np.ndarray, source: str = "training") -> None:
     if names := list(compress(dataset.names, overlaps)):
         log.info(
-            "Left out of test_*, for sharing a file, an eye or a patient with training: %s (%s).",
+            "Left out of test_*, for sharing a file, an eye or a patient with %s: %s (%s).",
+            source,
             counted(len(names), "image"),
             some(names, most=3),
         )

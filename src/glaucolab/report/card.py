@@ -42,7 +42,7 @@ For research only. This is not a medical device, and must not inform anybody's c
 probability of glaucoma for a fundus photograph like those that it was trained on. Accuracy falls
 on a new camera or population: measure it there first, with `glaucolab evaluate`."""
 DEMO = "**Demo.** It was trained on generated images, and knows nothing of real eyes."
-OPTIMISTIC = "**Optimistic.** Its validation flatters it: expect less on new patients."
+OPTIMISTIC = "**Optimistic.** Its validation flatters it: {}. Expect less on new patients."
 MASKS = (
     'It was trained with disc masks, and finds the disc itself in new images: see "With the found '
     'disc". The other figures of its own run had the help of masks.'
@@ -81,6 +81,7 @@ class Training:
     protocol: ValidationProtocol
     axes: Sequence[str]  # the parameters that name its options
     parent: Parent | None = None
+    optimism: Sequence[str] = ()  # why its figures flatter it, if they do
 
     @property
     def stated_prevalence(self) -> float | None:
@@ -152,8 +153,8 @@ def _coverage(metrics: Mapping[str, float], prefix: str) -> str:
 
 
 def _warnings(training: Training) -> list[str]:
-    applies = training.protocol.optimistic, had_masks(training.metrics)
-    return list(compress((OPTIMISTIC, MASKS), applies))
+    optimistic = OPTIMISTIC.format(", and ".join(training.optimism))
+    return list(compress((optimistic, MASKS), (training.optimism, had_masks(training.metrics))))
 
 
 def _data(training: Training) -> list[str]:

@@ -35,7 +35,8 @@ class Scored:
     account: Mapping[str, Any] = field(default_factory=dict)  # as in data.json, if it was recorded
     patients: pd.DataFrame | None = None
     subgroups: pd.DataFrame | None = None
-    marks: Sequence[str] = ()  # keys of `CAUTIONS`
+    marks: Sequence[str] = ()  # of `MARKS`
+    optimism: Sequence[str] = ()  # why it is marked optimistic, if it is
 
     @cached_property
     def answers(self) -> pd.DataFrame:
@@ -57,11 +58,10 @@ class Scored:
         return self.answers["label"].nunique() == 2
 
 
+MARKS = ("demo", "optimistic", "overlap unchecked")
 CAUTIONS = {
     "demo": "Demo: the model was trained on generated images, so its figures say nothing about "
     "real eyes.",
-    "optimistic": "Optimistic: a patient may be in several folds, or the folds that report were "
-    "also tuned on. Expect less on new patients.",
     "overlap unchecked": "Overlap unchecked: not all of the training images could be searched for "
     "a set's eyes and patients, so that set's figures may flatter the model.",
 }
@@ -95,7 +95,15 @@ def title_of(rivals: Sequence[Scored]) -> str:
 
 
 def cautions(results: Sequence[Scored]) -> list[str]:
-    return [text for mark, text in CAUTIONS.items() if any(mark in r.marks for r in results)]
+    said = {mark: [text] for mark, text in CAUTIONS.items()}
+    said["optimistic"] = optimistic([reason for result in results for reason in result.optimism])
+    return [text for mark in MARKS if any(mark in r.marks for r in results) for text in said[mark]]
+
+
+def optimistic(reasons: Sequence[str]) -> list[str]:
+    """The caution for figures that flatter for these reasons, if there are any."""
+    why = ", and ".join(dict.fromkeys(reasons))
+    return [f"Optimistic: {why}. Expect less on new patients."] if why else []
 
 
 def pairs_of(results: Sequence[Scored]) -> list[Pair]:
@@ -182,7 +190,7 @@ def _chief(result: Scored) -> list[Cell]:
 
 
 def _shared_marks(results: Sequence[Scored]) -> list[str]:
-    return [mark for mark in CAUTIONS if results and all(mark in r.marks for r in results)]
+    return [mark for mark in MARKS if results and all(mark in r.marks for r in results)]
 
 
 def marked(result: Scored, rivals: Sequence[Scored], name: str) -> str:

@@ -7,7 +7,7 @@ from glaucolab.evaluation.comparison import Difference, Estimate
 from glaucolab.evaluation.metrics import KAPPA_SCALE, kappa_band
 from glaucolab.report.grids import Grid
 from glaucolab.report.leaderboard import Entry, Gain, Scores, Table
-from glaucolab.report.scored import subgroups_grid
+from glaucolab.report.scored import optimistic, subgroups_grid
 
 TIE_MARK = "*"
 INTERVALS = "Ranges are 95% intervals."
@@ -20,11 +20,7 @@ def heading(table: Table) -> str:
 
 def cautions(table: Table) -> list[str]:
     demo = "Demo: the images are generated, so these figures say nothing about real eyes."
-    optimistic = (
-        "Optimistic: a patient may be in several folds, or the folds that report were also "
-        "tuned on. Expect less on new patients."
-    )
-    return [demo] * table.demo + [optimistic] * table.optimistic + table.data.get("cautions", [])
+    return [demo] * table.demo + optimistic(table.optimism) + table.data.get("cautions", [])
 
 
 def verdict(table: Table) -> list[str]:

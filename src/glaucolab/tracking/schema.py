@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 
+from glaucolab._core.words import counted
 from glaucolab.evaluation.protocol import ValidationProtocol
 
 RUN_FORMAT = 1
 
 # The first parameters of every run: the options chosen.
 AXES = ("descriptor", "channel", "classifier", "optimizer", "preprocess", "framing", "validation")
+
+# A run on images that its network knows has the other methods' `Tag.COMPARABLE`, and then this.
+KNOWN_MARK = "-known"
 
 
 class Tag:
@@ -32,6 +36,11 @@ class Tag:
 class Param:
     """A configuration's parameters are its config, but for these."""
 
+    # Of a configuration that uses the ready model's network, if that was trained on any of its
+    # images: how many show those eyes or patients.
+    KNOWN = "data.known_images"
+    TEST_KNOWN = "data.test_known_images"
+
     # Of an evaluation:
     MODEL = "model"  # the address that the model had then
     MODEL_RUN = "model_run"  # the run that trained it; earlier releases did not record it
@@ -41,6 +50,7 @@ class Param:
     # Of a configuration that `adapt` made:
     PARENT = "parent"  # the run of the model that it corrects, or a hash of one that has none
     PARENT_IS_DEMO = "parent.demo"
+    PARENT_IS_READY = "parent.ready"  # "true" for the ready model, which no run made
     SITE_CHECKED = "data.overlap_checked"  # as OVERLAP_CHECKED, of its parent's training images
     PREVALENCE = "validation.prevalence"  # that its probabilities assume, if one was stated
 
@@ -131,3 +141,36 @@ def protocol_of(params: Mapping[str, str]) -> ValidationProtocol:
         grouped=params["validation.grouped"] == "true",
         leave_out=params.get("validation.leave_out"),
     )
+
+
+def has_known_images(params: Mapping[str, object]) -> bool:
+    """Whether a configuration's network was trained on some of its images."""
+    return Param.KNOWN in params or Param.TEST_KNOWN in params
+
+
+def optimism(params: Mapping[str, str]) -> list[str]:
+    """Why a configuration's figures flatter it, as clauses. There is none for an honest run."""
+    reasons = []
+    if params.get("validation.grouped") == "false":
+        reasons.append("a patient may be in several folds")
+    if params.get("validation.nested") == "false":
+        reasons.append("the folds that report were also tuned on")
+    sets = {Param.KNOWN: "its data", Param.TEST_KNOWN: "its test set"}
+    if counts := [
+        f"{counted(int(params[key]), 'image')} in {name}"
+        for key, name in sets.items()
+        if key in params
+    ]:
+        reasons.append(
+            "it uses the ready model's network, which has already learnt the diagnoses of the "
+            f"eyes or patients of {' and '.join(counts)}"
+        )
+    return reasons
+
+
+def validation_tags(protocol: ValidationProtocol, has_known: bool) -> dict[str, str]:
+    """Those that say how a configuration was validated, given `has_known_images`."""
+    return {
+        Tag.PROTOCOL: str(protocol) + ", with images that the ready model knows" * has_known,
+        Tag.OPTIMISTIC: str(protocol.optimistic or has_known).lower(),
+    }

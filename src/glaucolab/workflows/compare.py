@@ -28,14 +28,24 @@ from glaucolab.tracking.runs.queries import (
     latest_run,
     resolve_runs,
 )
-from glaucolab.tracking.schema import AXES, Artifact, Inputs, Kind, Tag, uses_covariates
+from glaucolab.tracking.schema import (
+    AXES,
+    KNOWN_MARK,
+    Artifact,
+    Inputs,
+    Kind,
+    Tag,
+    has_known_images,
+    optimism,
+    uses_covariates,
+)
 from glaucolab.workflows.output import Output, page_titled
 
 log = logging.getLogger(__name__)
 
 
 def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leaderboard:
-    """The given runs and sweeps, or else the runs that are comparable with the latest one."""
+    """The given runs and sweeps, or else the runs that share the latest one's data and folds."""
     if run_ids and experiment:
         raise UserError("Run ids and --experiment each choose the runs to compare. Give one.")
     if run_ids:
@@ -44,10 +54,11 @@ def compare(run_ids: Sequence[str] = (), experiment: str | None = None) -> Leade
     else:
         latest = latest_run(experiment, or_anyones=True)
         runs = configurations(latest.experiment_id)
-        chosen = _comparable_with(latest, runs)
+        keys = {latest.tags[Tag.COMPARABLE] + mark for mark in ("", KNOWN_MARK)}
+        chosen = [run for run in runs if _can_be_ranked(run) and run.tags[Tag.COMPARABLE] in keys]
     if not chosen:
         raise UserError(f"{', '.join(run_ids)}: no finished run to compare. Run it again.")
-    families = defaultdict(list)
+    chosen, families = _known_last(chosen), defaultdict(list)
     for run in chosen:
         families[run.tags[Tag.COMPARABLE]].append(run)
     notes = _left_out(runs, chosen)
@@ -131,7 +142,7 @@ def _named_runs(run_ids: Sequence[str]) -> list[StoredRun]:
 def runs_in(sweep: StoredRun) -> list[StoredRun]:
     """A sweep's finished runs that are comparable with its latest, best first."""
     runs = configurations(sweep.experiment_id, {Tag.PARENT: sweep.run_id})
-    runs = list(filter(_can_be_ranked, runs))
+    runs = _known_last([run for run in runs if _can_be_ranked(run)])
     return runs and _ranked(_comparable_with(runs[0], runs))
 
 
@@ -144,6 +155,11 @@ def ranking_of(run: StoredRun) -> list[StoredRun]:
 def _comparable_with(run: StoredRun, runs: Sequence[StoredRun]) -> list[StoredRun]:
     key = run.tags[Tag.COMPARABLE]
     return [other for other in runs if _can_be_ranked(other) and other.tags[Tag.COMPARABLE] == key]
+
+
+def _known_last(runs: Sequence[StoredRun]) -> list[StoredRun]:
+    """A run on images that its network knows must not stand for a sweep of honest methods."""
+    return sorted(runs, key=lambda run: has_known_images(run.params))
 
 
 def _can_be_ranked(run: StoredRun) -> bool:
@@ -192,7 +208,7 @@ def _table(family: Sequence[StoredRun]) -> Table:
         comparable=best.tags[Tag.COMPARABLE],
         data=data,
         protocol=best.tags[Tag.PROTOCOL],
-        optimistic=best.is_tagged(Tag.OPTIMISTIC),
+        optimism=optimism(best.params),
         demo=any(run.is_tagged(Tag.DEMO) for run in runs),
         axes=AXES,
         entries=entries,

@@ -23,7 +23,7 @@ from glaucolab.tracking.runs.evaluations import (
     tests_in,
 )
 from glaucolab.tracking.runs.queries import StoredRun, configurations, resolve_runs, stored_run
-from glaucolab.tracking.schema import Artifact, Kind, Param, Tag, is_unchecked
+from glaucolab.tracking.schema import Artifact, Kind, Param, Tag, is_unchecked, optimism
 from glaucolab.workflows.compare import page_at, read_predictions, read_subgroups
 
 # The run that trained a model, or else the model's address; and one of its evaluations.
@@ -100,6 +100,7 @@ def read_inside(run: StoredRun, model: str, data: str) -> Scored:
         subgroups=read_subgroups(run),
         marks=[mark for mark in (Tag.DEMO, Tag.OPTIMISTIC) if run.is_tagged(mark)]
         + ["overlap unchecked"] * is_unchecked(run.params),
+        optimism=optimism(run.params),
     )
 
 

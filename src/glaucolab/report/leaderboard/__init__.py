@@ -94,7 +94,7 @@ class Table:
     comparable: str
     data: Mapping[str, Any]  # its name, counts and folders, as the latest run recorded them
     protocol: str
-    optimistic: bool
+    optimism: Sequence[str]  # why its figures flatter, if they do
     demo: bool
     axes: Sequence[str]
     entries: Sequence[Entry]
@@ -105,6 +105,10 @@ class Table:
     difference: Difference | None  # the first run's AUC minus the second's, if there are two
     gains: Sequence[Gain] = ()  # in the order of the entries
     subgroups: Mapping[str, pd.DataFrame] = field(default_factory=dict)  # the first run's, by set
+
+    @property
+    def optimistic(self) -> bool:
+        return bool(self.optimism)
 
     @property
     def marks(self) -> list[str]:

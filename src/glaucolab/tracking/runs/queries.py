@@ -15,7 +15,7 @@ from glaucolab.tracking.internals import embedded
 from glaucolab.tracking.location import embedded_database
 from glaucolab.tracking.runs.owner import this_user
 from glaucolab.tracking.runs.stored import StoredRun
-from glaucolab.tracking.schema import AXES, Kind, Param, Tag
+from glaucolab.tracking.schema import AXES, KNOWN_MARK, Kind, Param, Tag, has_known_images
 from glaucolab.tracking.store import (
     experiments,
     find_experiment,
@@ -83,6 +83,7 @@ def latest_run(experiment: str | None = None, *, or_anyones: bool = False) -> St
 
     A user who has none gets a colleague's, and is told so. On a server, where strangers' work lies
     side by side, that takes a named `experiment`, or `or_anyones` from a command that only reads.
+    A run on images that its network knows gives way to the other methods' runs on them.
     """
     places = _everywhere() if experiment is None else [experiment_id_of(experiment)]
     made_by_user = [  # The first release's runs have only the second.
@@ -104,7 +105,20 @@ def latest_run(experiment: str | None = None, *, or_anyones: bool = False) -> St
                 f"{theirs}. Choose with --experiment NAME, or give a run's id."
             )
         log.info("You have no finished run here, so the latest run is %s.", theirs)
+    if has_known_images(run.params) and (others := _without_the_network(run)):
+        log.info(
+            "The ready model's network knows images of %s, so the runs that do without it come "
+            "first.",
+            run.tags[Tag.DATA],
+        )
+        return others[0]
     return run
+
+
+def _without_the_network(run: StoredRun) -> list[StoredRun]:
+    key = run.tags[Tag.COMPARABLE].removesuffix(KNOWN_MARK)
+    others = configurations(run.experiment_id, {Tag.COMPARABLE: key})
+    return [other for other in others if other.is_finished and not other.is_newer]
 
 
 @store_errors()

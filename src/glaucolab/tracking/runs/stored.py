@@ -18,7 +18,17 @@ from mlflow.utils.mlflow_tags import MLFLOW_USER
 from glaucolab._core.cache import digest
 from glaucolab._core.errors import UserError
 from glaucolab.tracking.runs.owner import this_user, user_of
-from glaucolab.tracking.schema import AXES, RUN_FORMAT, Artifact, Kind, Tag, is_demo, protocol_of
+from glaucolab.tracking.schema import (
+    AXES,
+    RUN_FORMAT,
+    Artifact,
+    Kind,
+    Tag,
+    has_known_images,
+    is_demo,
+    protocol_of,
+    validation_tags,
+)
 from glaucolab.tracking.store import open_store, relocated, store_errors
 
 # The tags that nothing else in a run implies, and the parameters that keep a copy of them.
@@ -143,9 +153,7 @@ def _implied(
     if training:
         implied[Tag.DATA] = training[0]
     if "validation.nested" in params:
-        protocol = protocol_of(params)
-        implied[Tag.PROTOCOL] = str(protocol)
-        implied[Tag.OPTIMISTIC] = str(protocol.optimistic).lower()
+        implied |= validation_tags(protocol_of(params), has_known_images(params))
         implied[Tag.DEMO] = str(is_demo(params)).lower()
     return implied
 

@@ -147,7 +147,7 @@ def _read_site(source: DataSource, parent: Parent, aim: Aim) -> SiteData:
     check_subgroups(dataset)
     grouping, model = find_groups(dataset.samples), parent.model
     _require_enough(dataset, grouping.groups)
-    overlap = find_overlap(dataset, grouping.groups, parent.found.run, model.manifest.trained_on)
+    overlap = find_overlap(dataset, grouping.groups, parent.found.run, model)
     answers = site_answers(model, dataset)
     statuses = answers["status"].where(answers["probability"].isna())
     reasons = statuses.mask(overlap.is_shared, SHARED)
@@ -228,6 +228,7 @@ def _params(parent: Parent, site: SiteData, aim: Aim) -> dict[str, object]:
     return {
         Param.PARENT: parent.run_id or digest(parent.model.manifest.declared),
         Param.PARENT_IS_DEMO: parent.model.is_demo,
+        Param.PARENT_IS_READY: parent.model.manifest.is_ready_model or None,
         Param.SITE_CHECKED: site.is_checked,
         Param.PREVALENCE: aim.prevalence,
     }

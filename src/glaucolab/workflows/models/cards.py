@@ -20,6 +20,7 @@ from glaucolab.tracking.schema import (
     VersionTag,
     is_configuration,
     is_demo,
+    optimism,
     protocol_of,
 )
 
@@ -43,8 +44,8 @@ def current_card(name: str, run: StoredRun | None) -> str:
 
 def card_of(run: StoredRun, checks: Sequence[str]) -> str:
     """The card of a run's model, with what the gate found."""
-    protocol = protocol_of(run.params)
-    training = Training(run.params, run.metrics, data_of(run), protocol, AXES, _parent_of(run))
+    facts = data_of(run), protocol_of(run.params), AXES, _parent_of(run), optimism(run.params)
+    training = Training(run.params, run.metrics, *facts)
     return model_card(training, _external(run.run_id), checks, is_demo(run.params))
 
 

@@ -49,7 +49,7 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
     announce(dataset)
     check_subgroups(dataset)
     groups = find_groups(dataset.samples).groups
-    overlap = find_overlap(dataset, groups, found.run, model.manifest.trained_on)
+    overlap = find_overlap(dataset, groups, found.run, model)
     overlaps = overlap.is_shared
     report_overlap(dataset, overlaps)
     if overlaps.all():

@@ -25,6 +25,7 @@ from glaucolab.tracking.schema import (
     Param,
     is_configuration,
     is_unchecked,
+    optimism,
     protocol_of,
     uses_covariates,
 )
@@ -85,8 +86,8 @@ class Incomparable(Exception):
 
 def check_alone(run: StoredRun) -> Iterator[Check]:
     """Whether a run's model is fit to hold an alias at all."""
-    if (protocol := protocol_of(run.params)).optimistic:
-        yield Check(False, f"Its validation is optimistic: {protocol}.")
+    if reasons := optimism(run.params):
+        yield Check(False, f"Its validation is optimistic: {', and '.join(reasons)}.")
     if is_unchecked(run.params):
         yield Check(False, f"It was adapted on a set that {UNCHECKED}.")
     yield _reproduces(run)
@@ -287,11 +288,11 @@ def _cross_validated_pairing(run: StoredRun, holder: StoredRun | None) -> Pairin
     if our_folds.leave_out != their_folds.leave_out:
         key = f"validation.leave_out={their_folds.leave_out or 'null'}"
         raise Incomparable(f"their folds differ in kind, as the holder was run with {key}")
-    optimism = our_folds.optimistic - their_folds.optimistic
+    excess = bool(optimism(run.params)) - bool(optimism(holder.params))
     return replace(
         pairing,
-        flatters_ours="optimistic" if optimism > 0 else _splits(pairing.ours, pairing.theirs),
-        flatters_theirs="optimistic" if optimism < 0 else _splits(pairing.theirs, pairing.ours),
+        flatters_ours="optimistic" if excess > 0 else _splits(pairing.ours, pairing.theirs),
+        flatters_theirs="optimistic" if excess < 0 else _splits(pairing.theirs, pairing.ours),
     )
 
 

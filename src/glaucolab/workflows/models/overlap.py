@@ -1,6 +1,7 @@
 """Which images of a labelled set a model has met in training."""
 
 import logging
+import zipfile
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -8,14 +9,21 @@ import numpy as np
 import yaml
 
 from glaucolab._core.errors import UserError
+from glaucolab._core.source import PACKAGE
+from glaucolab._core.words import counted
 from glaucolab.auditing.groups import overlapping
+from glaucolab.auditing.known import known_samples
 from glaucolab.data.dataset import Dataset, Sample
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
+from glaucolab.imaging.known import FILE, KnownImages, known_images
+from glaucolab.model.storage.runtime import Model
 from glaucolab.report.csv_text import from_csv
 from glaucolab.tracking.runs.artifacts import read_text
 from glaucolab.tracking.runs.queries import StoredRun, lineage_of
 from glaucolab.tracking.schema import Artifact, Param
+
+FINGERPRINTS = FILE.relative_to(PACKAGE.parent).as_posix()  # in a bundle of code
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +36,48 @@ class Overlap:
 
 
 def find_overlap(
-    dataset: Dataset, groups: np.ndarray, run: StoredRun | None, trained_on: Collection[str]
+    dataset: Dataset, groups: np.ndarray, run: StoredRun | None, model: Model
 ) -> Overlap:
-    """`run` made the model, whose own hashes are `trained_on`. What its parents saw counts too."""
-    runs = lineage_of(run)
+    """`run` made the model. What its parents and its network were trained on counts too."""
+    if model.manifest.is_ready_model:
+        return _with_network(dataset, groups, model)
+    own = _with_runs(dataset, groups, lineage_of(run), model.manifest.trained_on)
+    if not model.manifest.uses_ready_model:
+        return own
+    ready = _with_network(dataset, groups, model)
+    is_checked = own.is_checked and ready.is_checked
+    return Overlap(own.is_shared | ready.is_shared, is_checked, own.trained_on)
+
+
+def _with_network(dataset: Dataset, groups: np.ndarray, model: Model) -> Overlap:
+    if (known := _fingerprints_in(model)) is None:
+        log.warning(
+            "The model's network is another release's, whose list of training images this "
+            "glaucolab cannot read, so it looks for those of its own network. The figures may "
+            "flatter the model, and cannot win it a promotion."
+        )
+    is_known = known_samples(dataset.samples, groups, known or known_images())
+    if count := is_known.sum():
+        log.info(
+            "The ready model's network was trained on the eyes or patients of %s in %s.",
+            counted(count, "image"),
+            dataset.name,
+        )
+    return Overlap(is_known, known is not None, ())
+
+
+def _fingerprints_in(model: Model) -> KnownImages | None:
+    """A stored model carries them with its code, since its network need not be today's."""
+    for bundle in model.bundles:
+        if (file := zipfile.Path(bundle, FINGERPRINTS)).exists():
+            return KnownImages.read(file.read_bytes())
+    return None if model.bundles else known_images()
+
+
+def _with_runs(
+    dataset: Dataset, groups: np.ndarray, runs: list[StoredRun], trained_on: Collection[str]
+) -> Overlap:
+    """`trained_on` holds the model's own hashes of the runs' images, if it has any."""
     if not trained_on:  # An export holds no hashes, but its runs do.
         tables = (from_csv(read_text(each, Artifact.IMAGES)) for each in runs)
         trained_on = {digest for table in tables for digest in table["digest"]}
@@ -52,7 +98,7 @@ def find_overlap(
             missing,
             len(trained_on),
         )
-    elif Param.PARENT in runs[-1].params:
+    elif Param.PARENT in runs[-1].params and Param.PARENT_IS_READY not in runs[-1].params:
         log.warning(
             "The model was adapted from one whose run is not in this store. If that was trained "
             "on any of these images, the figures flatter it. They cannot win it a promotion."

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from glaucolab._core.errors import UserError
 from glaucolab.tracking.registry.aliases import Alias
 from glaucolab.tracking.runs.queries import StoredRun, experiment_name, resolve_run
-from glaucolab.tracking.schema import Tag, VersionTag, is_configuration, is_demo, protocol_of
+from glaucolab.tracking.schema import Tag, VersionTag, is_configuration, is_demo
 from glaucolab.tracking.store import require_writable
 from glaucolab.workflows.compare import best_run
 from glaucolab.workflows.models.cards import card_of, data_of
@@ -99,7 +99,7 @@ def _tags(run: StoredRun, findings: Sequence[str]) -> dict[str, str]:
     return {
         Tag.DATA: data_of(run)["name"],
         Tag.DEMO: str(is_demo(run.params)).lower(),
-        Tag.OPTIMISTIC: str(protocol_of(run.params).optimistic).lower(),
+        Tag.OPTIMISTIC: run.tags[Tag.OPTIMISTIC],
         VersionTag.AUC: f"{run.metrics['auc']:.3f}",
         VersionTag.CHECKS: "\n".join(findings),
     }

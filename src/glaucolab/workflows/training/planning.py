@@ -57,6 +57,8 @@ class PlannedRun:
         for job, (describer, search) in zip(jobs, methods, strict=True):
             data = split_data(job.settings.data, job.settings.validation, job.settings.seed)
             _refuse_pretended_colour(describer, data)
+            if describer.descriptor.uses_ready_model:
+                data = data.for_ready_model
             runs.append(cls(job, data, describer, search))
         return runs
 

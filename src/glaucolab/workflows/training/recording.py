@@ -36,7 +36,7 @@ def run(
     Returns the run's id and its AUC.
     """
     data, tags = planned.data, _tags(planned) | {Tag.PARENT: parent_id}
-    params = dict(flat(asdict(planned.job.settings))) | planned.choices
+    params = {**dict(flat(asdict(planned.job.settings))), **planned.choices, **data.known}
     with one_thread_each(), ExitStack() as open_run:
         record = open_run.enter_context(
             record_run(experiment_id, planned.name, Kind.CONFIGURATION, tags, params)

@@ -69,7 +69,7 @@ class RunResults:
     def __init__(self, planned: PlannedRun, result: Result) -> None:
         self.planned, self.data, self.result = planned, planned.data, result
         self.seed = planned.job.settings.seed
-        marks = {"optimistic": self.data.protocol.optimistic, "demo": self.data.is_demo}
+        marks = {"optimistic": self.data.is_optimistic, "demo": self.data.is_demo}
         self.title = planned.name + "".join(
             f" ({mark})" for mark, applies in marks.items() if applies
         )

@@ -1,7 +1,8 @@
 """The data of a run, grouped and split. The runs of a sweep share it."""
 
 import logging
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import PurePath
 
@@ -17,6 +18,7 @@ from glaucolab._core.source import code_digest
 from glaucolab._core.words import counted
 from glaucolab.auditing.disguises import disguised_labels
 from glaucolab.auditing.groups import find_groups, overlapping
+from glaucolab.auditing.known import known_samples
 from glaucolab.auditing.shortcuts import camera_shortcuts, column_shortcuts
 from glaucolab.data import demo
 from glaucolab.data.covariates import MEASURED_CDR
@@ -31,7 +33,8 @@ from glaucolab.evaluation.features import forget_images
 from glaucolab.evaluation.folds import Plan, plan_folds
 from glaucolab.evaluation.protocol import ValidationProtocol
 from glaucolab.evaluation.relabelling import changed_labels
-from glaucolab.tracking.schema import Tag
+from glaucolab.imaging.known import known_images
+from glaucolab.tracking.schema import KNOWN_MARK, Param, Tag, validation_tags
 
 DEMO_IMAGES = 160
 MOST_SUBGROUPS = 100
@@ -56,11 +59,31 @@ class SplitData:
     protocol: ValidationProtocol
     is_demo: bool
     covariates: CovariateTable | None = None
+    # Parameters that count the images which the run's network was trained on, if there are any.
+    known: Mapping[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def for_ready_model(self) -> "SplitData":
+        """The same data, for a run that uses the ready model's network."""
+        is_known = known_samples(self.dataset.samples, self.groups, known_images())
+        counts, external = {Param.KNOWN: is_known.sum()}, self.external
+        if external:
+            is_known = known_samples(external.dataset.samples, external.groups, known_images())
+            counts[Param.TEST_KNOWN] = is_known.sum()
+            report_overlap(external.dataset, is_known, "the ready model's training images")
+            external = replace(external, overlaps=external.overlaps | is_known)
+        known = {key: int(count) for key, count in counts.items() if count}
+        return replace(self, external=external, known=known) if known else self
+
+    @property
+    def is_optimistic(self) -> bool:
+        return self.tags[Tag.OPTIMISTIC] == "true"
 
     @cached_property
     def comparable(self) -> str:
         """Equal for data whose runs may be ranked together."""
-        return digest(self.dataset.digest, self.groups.tolist(), str(self.protocol))
+        key = digest(self.dataset.digest, self.groups.tolist(), str(self.protocol))
+        return key + KNOWN_MARK * bool(self.known)
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -103,8 +126,7 @@ class SplitData:
         return {
             Tag.COMPARABLE: self.comparable,
             Tag.DATA: self.dataset.name,
-            Tag.PROTOCOL: self.protocol,
-            Tag.OPTIMISTIC: self.protocol.optimistic,
+            **validation_tags(self.protocol, bool(self.known)),
             Tag.DEMO: self.is_demo,
         }
 

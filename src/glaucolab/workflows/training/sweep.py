@@ -128,7 +128,8 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
     if waiting:
         trim_cache()
     if finished_runs(outcomes):
-        save_view(experiment_id, runs[-1].data.comparable)
+        shown = [planned for planned in runs if not planned.data.known] or runs
+        save_view(experiment_id, shown[-1].data.comparable)
     return outcomes
 
 

@@ -84,6 +84,11 @@ class Manifest:
         return self.declared.get("parent")
 
     @property
+    def uses_ready_model(self) -> bool:
+        """Whether it holds the ready model's network, which has training images of its own."""
+        return bool(self.declared.get("uses_ready_model"))
+
+    @property
     def covariates(self) -> list[dict[str, Any]]:
         """The `name`, `kind` and `unit` of each input besides the image."""
         return list(self.declared.get("covariates", ()))
@@ -101,6 +106,11 @@ class Manifest:
     @property
     def is_demo(self) -> bool:
         return bool(self.declared.get("lineage", self.declared).get("demo"))
+
+    @property
+    def is_ready_model(self) -> bool:
+        """Whether it is a release's ready model as it came, or an export of that."""
+        return "ready_model" in self.declared.get("lineage", ())
 
     @cached_property
     def trained_on(self) -> frozenset[str]:
