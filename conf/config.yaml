@@ -1,10 +1,10 @@
 defaults:
   - schema
+  - classifier: svm # before the descriptor, which may name one that suits it better
   - descriptor: lbp
   - channel: green
   - preprocess: none
   - framing: auto
-  - classifier: svm
   - optimizer: none
   - validation: nested
   - _self_

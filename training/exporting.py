@@ -11,4 +11,4 @@ def export(network: torch.nn.Module, view: tuple[int, int, int], path: Path) -> 
     The newer exporter would write in local paths.
     """
     pair = torch.zeros(2, *view)
-    torch.onnx.export(network.eval(), (pair,), path, dynamo=False, opset_version=13)
+    torch.onnx.export(network.eval(), (pair,), path, dynamo=False, opset_version=17)

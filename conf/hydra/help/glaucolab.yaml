@@ -9,11 +9,11 @@ template: |
     glaucolab run -m descriptor=lbp,glcm channel=red,green classifier=xgboost,svm data.path=photos
 
   Groups:
-    descriptor   lbp, glcm, dwt, hwt, zones, measurements, dinov2, fusion, none
+    descriptor   pretrained, lbp, glcm, dwt, hwt, zones, measurements, dinov2, fusion, none
     channel      red, green, blue, gray, rgb
     preprocess   none, log, equalize, clahe
     framing      auto, crop, none
-    classifier   xgboost, svm, ann, logistic, random_forest, committee
+    classifier   xgboost, svm, ann, logistic, random_forest, committee, anchored
     optimizer    none, grid, random, tpe, gso, gso_cuckoo
     validation   nested, paper
     experiment   quick, best, clinical, carvalho2020, raja2015, benchmark

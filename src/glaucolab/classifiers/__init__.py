@@ -3,6 +3,7 @@
 from glaucolab._core.lazy import on_first_use
 
 _MODULES = {
+    "Anchored": "anchored",
     "Committee": "committee",
     "Logistic": "logistic",
     "Network": "network",

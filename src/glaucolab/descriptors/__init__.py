@@ -15,6 +15,7 @@ _MODULES = {
     "Hwt": "wavelets.hwt",
     "Lbp": "lbp",
     "Nothing": "nothing",
+    "Pretrained": "pretrained",
     "Zones": "zones",
 }
 __all__ = ["Descriptor", "PlaneDescriptor"]

@@ -8,7 +8,7 @@ import numpy as np
 
 from glaucolab.descriptors.base import Descriptor
 from glaucolab.imaging.anatomy.measurements import measure_outline
-from glaucolab.imaging.examination import Anatomy, examine
+from glaucolab.imaging.examination import Examination, examine
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.planes import planes
 
@@ -39,7 +39,7 @@ class DiscMeasurements(Descriptor):
     uses_outline = True
 
     def describe(self, frame: Frame) -> np.ndarray:
-        anatomy = frame.anatomy or _anatomy_in(frame)
+        anatomy = frame.anatomy or examine_frame(frame).anatomy
         values = asdict(measure_outline(anatomy.outline, anatomy.eye or "left"))
         if anatomy.eye is None:
             mean = (values["rim_nasal"] + values["rim_temporal"]) / 2
@@ -50,7 +50,7 @@ class DiscMeasurements(Descriptor):
         return list(FEATURES)
 
 
-def _anatomy_in(frame: Frame) -> Anatomy:
+def examine_frame(frame: Frame) -> Examination:
     """A frame that a caller made, as of a plain array, is itself the photograph."""
     colours = planes(replace(frame, channel="rgb", preprocess="none"))
-    return examine(cv2.merge(list(colours)).astype(np.uint8)).anatomy
+    return examine(cv2.merge(list(colours)).astype(np.uint8))

@@ -40,9 +40,11 @@ class Frame:
     surround: np.ndarray | None = None
     # Of the photograph, and in its pixels. It is there for a descriptor that `uses_outline`.
     anatomy: "Anatomy | None" = None
+    close_up: np.ndarray | None = None  # of the outlined disc; it comes with the anatomy
     # What a search's candidates share, such as the Hilbert images. `replace` starts it afresh.
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def nbytes(self) -> int:
-        return sum(part.nbytes for part in (self.rgb, self.mask, self.surround) if part is not None)
+        parts = self.rgb, self.mask, self.surround, self.close_up
+        return sum(part.nbytes for part in parts if part is not None)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from glaucolab.imaging.anatomy.close_up import close_up
 from glaucolab.imaging.examination import Anatomy
 from glaucolab.imaging.frame import Frame
 from glaucolab.imaging.framing import Framing
@@ -42,7 +43,7 @@ class Describer:
         if anatomy is None:
             return self.framing.frame(rgb, mask, sighting)
         frame = self.framing.frame(rgb, mask, anatomy.sighting, anatomy.outline)
-        return replace(frame, anatomy=anatomy)
+        return replace(frame, anatomy=anatomy, close_up=close_up(rgb, anatomy.outline))
 
     def view(self, frame: Frame) -> Frame:
         """The frame as the descriptor is to see it."""

@@ -15,7 +15,8 @@ from glaucolab.model.storage.runtime.manifest import MANIFEST, Manifest
 # Many others look as harmless and are not: scikit-learn's forests keep each row's weight, which
 # tells its class, and the components of a PCA can span exactly the training images.
 WITHOUT_ROWS = (
-    *(f"glaucolab.classifiers.{name}." for name in ("boosting", "forest", "logistic", "network")),
+    *(f"glaucolab.classifiers.{name}." for name in ("anchored", "boosting", "forest")),
+    *(f"glaucolab.classifiers.{name}." for name in ("logistic", "network")),
     *(f"sklearn.{name}." for name in ("naive_bayes", "neural_network", "pipeline", "tree")),
     *(f"sklearn.preprocessing._data.{name}" for name in ("Standard", "Robust", "Normalizer")),
     *("sklearn.linear_model._logistic.", "sklearn.linear_model._stochastic_gradient."),

@@ -26,6 +26,8 @@ from glaucolab.workflows.training.plugins import require_current
 from glaucolab.workflows.training.settings import Settings
 from glaucolab.workflows.training.splitting import listed_images
 
+READY_SCORE = "ready_score"  # the feature that `Pretrained` gives first
+
 
 def build_method(settings: Settings) -> tuple[Describer, Search]:
     """The two halves of a run's method, once all of its settings have been checked."""
@@ -88,11 +90,15 @@ def _check_validation(protocol: ValidationProtocol) -> None:
 
 
 def _layout(describer: Describer) -> dict[str, Any]:
-    """How the features divide into blocks, under each parameter by which a classifier may ask."""
+    """The features' blocks and anchor, under each parameter by which a classifier may ask."""
     blocks = [block for part in parts_of(describer) for block in _blocks(part)]
     widths, optional = [width for width, _ in blocks], [is_optional for _, is_optional in blocks]
     spans = tuple(compress(pairwise(accumulate(widths, initial=0)), optional))
-    return {"blocks": widths, "optional": optional, "optional_blocks": spans}
+    layout: dict[str, Any] = {"blocks": widths, "optional": optional, "optional_blocks": spans}
+    if describer.descriptor.uses_ready_model:
+        names = [name.rpartition("__")[2] for name in describer.feature_names()]
+        layout |= {"anchor": names.index(READY_SCORE)} if READY_SCORE in names else {}
+    return layout
 
 
 def _check(classifier: Any) -> None:

@@ -1,0 +1,3 @@
+# @package descriptor.model.parts
+defaults:
+  - /descriptor@pretrained: pretrained

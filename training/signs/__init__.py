@@ -1,0 +1,1 @@
+"""Makes the ready model, and measures it. See docs/ready-model.md."""
