@@ -8,6 +8,7 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from glaucolab._core.errors import UserError
+from glaucolab._core.parallel import one_thread_each
 
 HOST = "127.0.0.1"
 
@@ -25,5 +26,6 @@ def listen(port: int) -> socket.socket:
 def serve(app: ASGIApp, listener: socket.socket) -> None:
     """Until Ctrl-C. MLflow's start-up hook stays off: it would look for containers to remove."""
     config = uvicorn.Config(app, lifespan="off", log_level="critical", timeout_graceful_shutdown=2)
-    with suppress(KeyboardInterrupt):
+    # Once for all requests, since one that ended would restore the libraries' threads for the rest.
+    with suppress(KeyboardInterrupt), one_thread_each():
         uvicorn.Server(config).run([listener])
