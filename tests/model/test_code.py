@@ -9,9 +9,9 @@ import zipfile
 import pytest
 from packaging.requirements import Requirement
 
-from glaucolab._core.source import LIBRARIES, PACKAGE
+from glaucolab._core.source import LIBRARIES, PACKAGE, code_behind
 from glaucolab.classifiers import Committee, Logistic, RbfSvm, XgBoost
-from glaucolab.descriptors import Dwt, Fusion, Lbp, Zones
+from glaucolab.descriptors import Dwt, Fusion, Lbp, Pretrained, Zones
 from glaucolab.model.storage.code import bundles, requirements
 
 
@@ -50,9 +50,25 @@ def test_all_models_share_one_bundle_with_the_networks_and_no_sheets_audit_or_de
     assert bundles(Zones(), Committee()) == [bundle]
     names = zipfile.ZipFile(io.BytesIO(bundle.content)).namelist()
     networks = {file.relative_to(PACKAGE.parent).as_posix() for file in PACKAGE.rglob("*.onnx")}
-    assert networks
-    assert networks < set(names)
+    assert networks - set(names) == {"glaucolab/imaging/anatomy/signs.onnx"}
     assert not [n for n in names if any(word in n for word in ("labels", "audit", "demo", "track"))]
+
+
+def test_only_what_uses_the_ready_network_carries_it_or_depends_on_it():
+    heavy = {"signs.onnx", "known.npz"}
+    for descriptor, carried in {
+        Pretrained(): heavy,
+        Fusion({"ready": Pretrained()}): heavy,
+        Zones(): set(),
+    }.items():
+        (bundle,) = bundles(descriptor, Logistic())
+        names = zipfile.ZipFile(io.BytesIO(bundle.content)).namelist()
+        assert heavy & {name.rpartition("/")[2] for name in names} == carried
+    # These give the keys of the cached features and findings.
+    cached = code_behind(
+        "glaucolab.evaluation.features", "glaucolab.model.trained", Zones.__module__
+    )
+    assert not heavy & {file.name for file in cached.ours}
 
 
 def test_what_a_users_module_takes_from_the_package_is_followed(tmp_path, monkeypatch):

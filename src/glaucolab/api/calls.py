@@ -16,6 +16,7 @@ from glaucolab.tracking.location import (
     pin_store,
     without_passwords,
 )
+from glaucolab.workflows.models.defaults import BUILTIN
 from glaucolab.workflows.process import own_messages, restoring_variables
 
 AnyPath = str | os.PathLike[str]
@@ -48,6 +49,12 @@ def public(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
 def as_path(path: AnyPath) -> Path:
     """With `~` expanded, as a shell would have done."""
     return Path(path).expanduser()
+
+
+def model_uri(model: AnyPath) -> str:
+    """A path means a folder even if it is called "builtin", though `Path` drops a leading "./"."""
+    uri = os.fspath(model)
+    return f"./{uri}" if uri == BUILTIN and not isinstance(model, str) else uri
 
 
 def _require_text(name: str, value: object) -> None:

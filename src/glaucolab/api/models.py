@@ -1,7 +1,6 @@
 """The functions that choose a model, use it and hand it over."""
 
 import logging
-import os
 from math import nan
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from glaucolab._core.errors import UserError
-from glaucolab.api.calls import AnyPath, as_path, public
+from glaucolab.api.calls import AnyPath, as_path, model_uri, public
 from glaucolab.api.results import Holder
 from glaucolab.workflows.models.defaults import ALIAS, CHAMPION, MODEL_NAME
 
@@ -109,7 +108,7 @@ def predict(
     *paths
         Image files, or folders that hold them.
     model
-        A registered model, "runs:/RUN_ID/model", or an exported folder.
+        "builtin" for the ready model, a registered model, "runs:/RUN_ID/model", or an export.
     sheet
         A CSV or Excel file with the images' names and clinical columns, if the model needs any.
 
@@ -136,7 +135,7 @@ def predict(
     if not paths:
         raise UserError("There is nothing to score. Give image files, or folders that hold them.")
     places = [as_path(path) for path in paths]
-    return predicting.score_paths(places, os.fspath(model), as_path(sheet) if sheet else None)
+    return predicting.score_paths(places, model_uri(model), as_path(sheet) if sheet else None)
 
 
 @public
@@ -154,7 +153,7 @@ def evaluate(
     labels
         The label sheet, if it is not in the folder.
     model
-        A registered model, "runs:/RUN_ID/model", or an exported folder.
+        "builtin" for the ready model, a registered model, "runs:/RUN_ID/model", or an export.
 
     Returns
     -------
@@ -178,7 +177,7 @@ def evaluate(
     from glaucolab.workflows.models import evaluating
     from glaucolab.workflows.training.overrides import data_source
 
-    run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), os.fspath(model))
+    run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), model_uri(model))
     is_checked = resolve_run(run_id).params[Param.OVERLAP_CHECKED] == "true"
     # A set of one class has no AUC, and a script should find its column all the same.
     metrics = dict.fromkeys(("test_auc", "test_sensitivity", "test_specificity"), nan) | metrics
@@ -207,7 +206,7 @@ def adapt(
     labels
         The label sheet, if it is not in the folder.
     model
-        A registered model, "runs:/RUN_ID/model", or an exported folder.
+        "builtin" for the ready model, a registered model, "runs:/RUN_ID/model", or an export.
     sensitivity, specificity
         A share, such as 0.9, at which to aim the threshold. With neither, it weighs both alike.
     prevalence
@@ -236,7 +235,7 @@ def adapt(
     from glaucolab.workflows.models import adapting
 
     shares = sensitivity, specificity, prevalence
-    run_id, metrics = adapting.adapt(path, labels, keys, os.fspath(model), *shares)
+    run_id, metrics = adapting.adapt(path, labels, keys, model_uri(model), *shares)
     words = " ".join(verdict(metrics))
     row = {"run_id": run_id, "model": f"runs:/{run_id}/model", "verdict": words}
     return pd.DataFrame([row | dict(sorted(metrics.items()))])
@@ -255,7 +254,7 @@ def export(
     folder
         A new or empty folder.
     model
-        A registered model, "runs:/RUN_ID/model", or an exported folder.
+        "builtin" for the ready model, a registered model, "runs:/RUN_ID/model", or an export.
     with_training_features
         Allow a model that keeps numbers for single training images, as an SVM does. They can give
         away those images' diagnoses, so share it only with people who may see the training data.
@@ -279,7 +278,7 @@ def export(
     from glaucolab.workflows.models import exporting
 
     place = as_path(folder)
-    name = exporting.export(os.fspath(model), place, with_training_features)
+    name = exporting.export(model_uri(model), place, with_training_features)
     log.info("Exported %s to %s.", name, place)
     return place.absolute()
 

@@ -25,6 +25,7 @@ def glaucolab() -> None:
 
     \b
     Examples:
+      glaucolab predict photos --model builtin --out scores.csv
       glaucolab measure photos --out anatomy.csv
       glaucolab audit photos
       glaucolab run experiment=quick data.path=photos

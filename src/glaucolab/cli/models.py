@@ -25,6 +25,7 @@ def predict(paths: tuple[Path, ...], model: str, out: Path | None, sheet: Path |
 
     \b
     Examples:
+      glaucolab predict photos --model builtin
       glaucolab predict new_photos --out scores.csv
       glaucolab predict eye.jpg --model exported_folder
       glaucolab predict new_photos --sheet clinic.xlsx

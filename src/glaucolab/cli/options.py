@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from glaucolab.workflows.models.defaults import ALIAS, CHAMPION, MODEL_NAME
+from glaucolab.workflows.models.defaults import ALIAS, BUILTIN, CHAMPION, MODEL_NAME
 
 Command = Callable[..., None]
 
@@ -18,7 +18,7 @@ model_option = click.option(
     default=CHAMPION,
     show_default=True,
     metavar="URI",
-    help="A registered model, runs:/RUN_ID/model, or an exported folder.",
+    help=f"{BUILTIN} for the ready model, a registered model, runs:/RUN_ID/model, or an export.",
 )
 
 

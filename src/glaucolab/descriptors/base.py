@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import batches, parallel_map
-from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.frame import Disc, Frame
 from glaucolab.imaging.planes import COLOURS, planes
 
 if TYPE_CHECKING:
@@ -79,6 +79,10 @@ class Descriptor(TransformerMixin, BaseEstimator):
     def optional_blocks(self) -> list[bool]:
         """For each of `block_widths`, whether a row of zeros in it means "not measured"."""
         return [False] * len(self.block_widths())
+
+    def has_seen(self, photograph: np.ndarray, disc: Disc) -> bool:
+        """Whether a network of the descriptor's was trained on this photograph's diagnosis."""
+        return False
 
     def pinned(self) -> Self:
         """The descriptor to train with: one that accepts no weights but those it uses today."""

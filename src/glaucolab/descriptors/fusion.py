@@ -7,7 +7,7 @@ import numpy as np
 
 from glaucolab._core.errors import UserError
 from glaucolab.descriptors.base import Descriptor, as_frames
-from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.frame import Disc, Frame
 
 
 class Fusion(Descriptor):
@@ -39,6 +39,9 @@ class Fusion(Descriptor):
     def requirements(self) -> tuple[str, ...]:  # type: ignore[override]
         needs = (part.requirements for part in self.parts.values())
         return tuple(sorted(set().union(*needs)))
+
+    def has_seen(self, photograph: np.ndarray, disc: Disc) -> bool:
+        return any(part.has_seen(photograph, disc) for part in self.parts.values())
 
     def pinned(self) -> Self:
         """A copy in which every part that has weights has pinned them."""

@@ -8,7 +8,8 @@ from glaucolab.descriptors.base import Descriptor
 from glaucolab.descriptors.measurements import examine_frame
 from glaucolab.imaging.anatomy.close_up import close_up
 from glaucolab.imaging.anatomy.signs import NAMES, read_signs
-from glaucolab.imaging.frame import Frame
+from glaucolab.imaging.frame import Disc, Frame
+from glaucolab.imaging.known import is_known
 
 
 class Pretrained(Descriptor):
@@ -36,6 +37,9 @@ class Pretrained(Descriptor):
             return read_signs(frame.close_up, frame.anatomy.outline)
         seen = examine_frame(frame)
         return read_signs(close_up(seen.photograph, seen.anatomy.outline), seen.anatomy.outline)
+
+    def has_seen(self, photograph: np.ndarray, disc: Disc) -> bool:
+        return is_known(photograph, disc)
 
     def feature_names(self, channels: Sequence[str]) -> list[str]:
         return list(NAMES)

@@ -1,6 +1,7 @@
 """Tell when an image's features are unlike those that a model was trained on."""
 
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import bdtrc
@@ -33,6 +34,22 @@ class Novelty:
             ]
             self.cutoff_ = float(np.quantile(np.hstack(held_out), 1 - RATE, method="weibull"))
         return self
+
+    def numbers(self) -> dict[str, Any]:
+        """All that it has learnt, as JSON."""
+        return {
+            "mean": self.mean_.tolist(),
+            "spread": self.spread_.tolist(),
+            "cutoff": self.cutoff_,
+        }
+
+    @classmethod
+    def of(cls, numbers: Mapping[str, Any]) -> Self:
+        """The one that gave these `numbers`."""
+        novelty = cls()
+        novelty.mean_, novelty.spread_ = np.array([numbers["mean"], numbers["spread"]], np.float32)
+        novelty.cutoff_ = numbers["cutoff"]
+        return novelty
 
     def is_unfamiliar(self, features: np.ndarray) -> np.ndarray:
         """One flag a row. A row that holds NaN is unfamiliar."""

@@ -1,7 +1,7 @@
 """A trained model: encoded image files in, one row of answers for each out."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
@@ -19,14 +19,22 @@ from glaucolab.model.combiner import Combiner
 from glaucolab.model.decision import Decision
 from glaucolab.model.describer import BATCH, Describer
 from glaucolab.model.novelty import Novelty
-from glaucolab.model.storage.runtime.answers import COLUMNS, FAR, GREY, OK, UNREADABLE
+from glaucolab.model.storage.runtime.answers import (
+    ANSWERED,
+    COLUMNS,
+    FAR,
+    GREY,
+    OK,
+    SEEN,
+    UNREADABLE,
+)
 
 FRAMES_AT_ONCE = 256
 
 
 @dataclass(frozen=True)
 class Findings:
-    """All that an answer needs to know of an image besides its features. No model is in it."""
+    """All that an answer needs to know of an image besides its features. `of` needs no model."""
 
     problem: str | None
     columns: dict[str, Any]  # those of the answer that describe the eye
@@ -34,6 +42,7 @@ class Findings:
     is_grey: bool = False
     is_odd: bool = False
     has_doubtful_outline: bool = False
+    is_seen: bool = False  # by the descriptor's network, in its own training
 
     @classmethod
     def of(cls, seen: Examination) -> Self:
@@ -102,7 +111,8 @@ class TrainedModel:
                 rows[row] |= call
         for found, answer, flag in zip(findings, rows, flags, strict=True):
             status = self._status(found, bool(answer.get("unfamiliar")))
-            answer["status"] = flag if flag and status in (OK, FAR) else status
+            status = flag if flag and status in (OK, FAR) else status
+            answer["status"] = SEEN if found.is_seen and status in ANSWERED else status
         return pd.DataFrame(rows, columns=list(COLUMNS)).assign(threshold=self.decision.threshold)
 
     def _read(
@@ -134,9 +144,9 @@ class TrainedModel:
         if seen.problem == NOT_FUNDUS:
             return Findings.of(seen), None
         anatomy = seen.anatomy if self.describer.uses_outline else None
-        return Findings.of(seen), self.describer.frame(
-            seen.photograph, None, seen.sighting, anatomy
-        )
+        frame = self.describer.frame(seen.photograph, None, seen.sighting, anatomy)
+        is_seen = self.describer.descriptor.has_seen(seen.photograph, seen.sighting.disc)
+        return replace(Findings.of(seen), is_seen=is_seen), frame
 
     def _describe(self, frames: Sequence[Frame | None]) -> list[np.ndarray | None]:
         parts = parallel_map(self.describer.describe, batches(list(filter(None, frames)), BATCH))

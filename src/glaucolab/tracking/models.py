@@ -62,17 +62,8 @@ def log_files_as_model(
         _share(code, record.experiment_id, Path(scratch))
         contents, folder = Path(scratch, CONTENTS.name), Path(scratch, "pyfunc")
         save(lineage, contents)
-        own_loader = _write_loader(Path(scratch))
         model_id = _create(record, params).model_id
-        mlflow.pyfunc.save_model(
-            folder,
-            loader_module=own_loader.stem,
-            data_path=str(contents),
-            code_paths=[str(own_loader)],
-            pip_requirements=list(pins),
-            mlflow_model=Model(run_id=record.run_id, model_id=model_id),
-            signature=_signature(Manifest.read(contents)),
-        )
+        _as_pyfunc(contents, pins, Model(run_id=record.run_id, model_id=model_id), folder)
         client.log_model_artifacts(model_id, str(folder))
     client.finalize_logged_model(model_id, "READY")
     write_once(
@@ -83,6 +74,19 @@ def log_files_as_model(
         if twin.model_id != model_id:  # A slow request, served after its repeat.
             client.delete_logged_model(twin.model_id)
     record.model_id = model_id
+
+
+def save_whole_model(
+    model: TrainedModel, lineage: Mapping[str, object], run_id: str, folder: Path
+) -> None:
+    """Write a model that no store holds into an empty folder, with its code."""
+    parts = model.describer.descriptor, model.classifier
+    with tempfile.TemporaryDirectory() as scratch:
+        contents, code = Path(scratch, CONTENTS.name), bundles(*parts)
+        save_model(model, code, None, lineage, contents)
+        for bundle in code:
+            (contents / bundle.name).write_bytes(bundle.content)
+        _as_pyfunc(contents, requirements(*parts), Model(run_id=run_id), folder)
 
 
 @store_errors()
@@ -134,6 +138,20 @@ def on_this_machine(location: str) -> Path:
         scratch = tempfile.mkdtemp(prefix="glaucolab-")
         atexit.register(shutil.rmtree, scratch, ignore_errors=True)
     return Path(mlflow.artifacts.download_artifacts(relocated(location), dst_path=scratch))
+
+
+def _as_pyfunc(contents: Path, pins: Sequence[str], description: Model, folder: Path) -> None:
+    """Our files as an MLflow model. `contents` must lie in a scratch folder."""
+    own_loader = _write_loader(contents.parent)
+    mlflow.pyfunc.save_model(
+        folder,
+        loader_module=own_loader.stem,
+        data_path=str(contents),
+        code_paths=[str(own_loader)],
+        pip_requirements=list(pins),
+        mlflow_model=description,
+        signature=_signature(Manifest.read(contents)),
+    )
 
 
 def _signature(manifest: Manifest) -> ModelSignature:

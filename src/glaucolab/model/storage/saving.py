@@ -25,7 +25,7 @@ from glaucolab.model.storage.privacy import (
     needs_training_rows,
 )
 from glaucolab.model.storage.runtime import Model
-from glaucolab.model.storage.runtime.answers import ANSWERED, COLUMNS, INCOMPLETE
+from glaucolab.model.storage.runtime.answers import COLUMNS, answered_statuses
 from glaucolab.model.storage.runtime.correction import Correction
 from glaucolab.model.storage.runtime.manifest import (
     MANIFEST,
@@ -52,7 +52,7 @@ LICENCES = {
 def save_model(
     model: TrainedModel,
     code: Sequence[Bundle],
-    dataset: Dataset,
+    dataset: Dataset | None,
     lineage: Mapping[str, object],
     folder: Path,
 ) -> None:
@@ -64,6 +64,7 @@ def save_model(
         The bundles that it runs.
     dataset
         What it was trained on. Counts go into the manifest, and hashes into a file of their own.
+        None for the ready model, whose counts are in its `lineage`.
     lineage
         Where it comes from: `run_id`, `experiment_id` and `demo`.
     """
@@ -73,14 +74,14 @@ def save_model(
     manifest = {
         **_inputs([asdict(coding.covariate) for coding in _from_sheet(model)]),
         "outputs": COLUMNS,
-        "answered": [status for status in ANSWERED if model.combiner or status != INCOMPLETE],
+        "answered": answered_statuses(has_covariates=model.combiner is not None),
         "parts": declare_parts(model),
         "decision": asdict(model.decision),
         "uses_ready_model": model.describer.descriptor.uses_ready_model,
         "may_keep_training_rows": may_keep_rows(f"{c.__module__}.{c.__name__}" for c in classes),
         "licences": LICENCES,
         "files": {PARTS: checksum((folder / PARTS).read_bytes())},
-        "test_vectors": _test_vectors(model),
+        "test_vectors": record_test_vectors(model),
     }
     _declare(manifest, code, dataset, lineage, folder)
 
@@ -137,15 +138,17 @@ def _inputs(covariates: Sequence[Mapping[str, str]]) -> dict[str, object]:
 def _declare(
     own: Mapping[str, object],
     code: Sequence[Bundle],
-    dataset: Dataset,
+    dataset: Dataset | None,
     lineage: Mapping[str, object],
     folder: Path,
     inherited: Collection[str] = (),
 ) -> None:
     """Write the manifest, with what every model declares, and the hashes of the training files."""
-    hashes = {*inherited, *(sample.digest for sample in dataset.samples)}
-    (folder / TRAINED_ON).write_text("\n".join(sorted(hashes)))
-    counts = {"images": len(dataset), "glaucoma_images": int(dataset.labels.sum())}
+    counts = {}
+    if dataset:
+        hashes = {*inherited, *(sample.digest for sample in dataset.samples)}
+        (folder / TRAINED_ON).write_text("\n".join(sorted(hashes)))
+        counts = {"images": len(dataset), "glaucoma_images": int(dataset.labels.sum())}
     shared = {
         "format": MODEL_FORMAT,
         "glaucolab": __version__,
@@ -156,7 +159,8 @@ def _declare(
     (folder / MANIFEST).write_text(json.dumps({**shared, **own}, indent=1))
 
 
-def _test_vectors(model: TrainedModel) -> list[dict[str, Any]]:
+def record_test_vectors(model: TrainedModel) -> list[dict[str, Any]]:
+    """Generated images, with what the model gives for them now."""
     images = _generated_files()
     cells = [{c.covariate.name: _example(c, end) for c in _from_sheet(model)} for end in (0, -1)]
     rows = model.predict(list(images.values()), True, cells).to_dict("records")

@@ -30,8 +30,9 @@ def resolve_model(uri: str) -> tuple[str, Path, StoredRun | None]:
             f"{last.number}."
         )
     raise UserError(
-        f"There is no model at {uri}. Promote one with `glaucolab promote best`, or give "
-        "--model as models:/NAME@ALIAS, models:/NAME/VERSION, runs:/RUN_ID/model or a folder."
+        f"There is no model at {uri}. Promote one with `glaucolab promote best`, use the ready "
+        "model with --model builtin, or give --model as models:/NAME@ALIAS, models:/NAME/VERSION, "
+        "runs:/RUN_ID/model or a folder."
     )
 
 

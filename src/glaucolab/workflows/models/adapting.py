@@ -44,6 +44,7 @@ from glaucolab.tracking.schema import AXES, Artifact, Inputs, Kind, Param, Tag
 from glaucolab.tracking.store import require_writable
 from glaucolab.workflows import image_rows
 from glaucolab.workflows.models.cards import data_of
+from glaucolab.workflows.models.defaults import BUILTIN
 from glaucolab.workflows.models.evaluating import SEED, record_beside, with_its_run
 from glaucolab.workflows.models.finding import FoundModel, covariates_of, find_model
 from glaucolab.workflows.models.overlap import Overlap, find_overlap
@@ -74,7 +75,8 @@ class Parent:
     def choices(self) -> dict[str, str]:
         """The adapted run's options, which are the parent's as far as the store knows those."""
         own = self.found.run.params if self.found.run else {}
-        choices = {axis: own.get(axis, "unknown") for axis in AXES} | {"validation": "adapted"}
+        other = BUILTIN if self.model.manifest.is_ready_model else "unknown"
+        choices = {axis: own.get(axis, other) for axis in AXES} | {"validation": "adapted"}
         inputs = {"inputs": own.get("inputs", Inputs.BOTH)}
         return choices | inputs if self.model.manifest.covariates else choices
 
@@ -107,7 +109,7 @@ def adapt(
     """Returns the id of the run that holds the adapted model, and its metrics."""
     source, aim = data_source(path, labels, keys), Aim.of(sensitivity, specificity, prevalence)
     require_writable()
-    found = find_model(model_uri)
+    found = find_model(model_uri).as_files()
     model = found.load()
     found, made_in = with_its_run(found)
     parent = Parent(found, model, made_in)
@@ -124,7 +126,7 @@ def adapt(
     metrics |= {key: value for key, value in by_folds.items() if key.startswith("patient_brier")}
     metrics |= {"overlap": site.overlap.is_shared.sum(), "unscored": site.unscored}
 
-    uri = found.name if found.is_stored else model_uri
+    uri = found.name if found.is_stored or model_uri == BUILTIN else model_uri
     options = {"labels": labels, "model": uri, aim.rule: aim.target, "prevalence": aim.prevalence}
     words = (f"--{option}={value}" for option, value in options.items() if value)
     command = shlex.join(["glaucolab", "adapt", os.fspath(path), *keys, *words])

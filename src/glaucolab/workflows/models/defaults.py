@@ -3,3 +3,5 @@
 MODEL_NAME = "glaucoma"
 ALIAS = "champion"
 CHAMPION = f"models:/{MODEL_NAME}@{ALIAS}"
+
+BUILTIN = "builtin"  # the ready model, which is never meant unless it is named

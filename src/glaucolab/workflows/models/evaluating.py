@@ -18,7 +18,6 @@ from glaucolab.evaluation.external import external_metrics, report_overlap
 from glaucolab.evaluation.metrics import answered
 from glaucolab.evaluation.nested import labelled
 from glaucolab.report.plots import performance_plots
-from glaucolab.tracking.registry.versions import run_id_in
 from glaucolab.tracking.runs.owner import this_user
 from glaucolab.tracking.runs.queries import stored_run
 from glaucolab.tracking.runs.recording import Record, record_run
@@ -83,7 +82,7 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
 
 def with_its_run(found: FoundModel) -> tuple[FoundModel, str | None]:
     """Also for an export, if this store has its run. With that run's id, even if it has not."""
-    run_id = run_id_in(str(found.folder))
+    run_id = found.run_id()
     with suppress(UserError):  # An export may have no store beside it, or outlive its run.
         found = replace(found, run=found.run or stored_run(run_id))
     return found, run_id

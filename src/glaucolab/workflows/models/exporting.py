@@ -35,7 +35,7 @@ def export(model_uri: str, folder: Path, with_training_features: bool = False) -
     """
     if _names_in(folder) and not (folder / UNFINISHED).is_file():
         raise _not_empty(folder)
-    found = find_model(model_uri)
+    found = find_model(model_uri).as_files()
     model = found.load()
     files = {file: content for file, content in files_in(found.folder).items() if _is_its(file)}
     files |= {CONTENTS / b.name: b.read_bytes() for b in model.bundles}

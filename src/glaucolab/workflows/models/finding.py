@@ -1,6 +1,7 @@
-"""From what `--model` says to a folder on this machine. An exported folder needs no store."""
+"""From what `--model` says to a model. The ready one and an exported folder need no store."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,8 @@ from glaucolab._core.errors import UserError, describe_error
 from glaucolab.data.covariates import Covariate
 from glaucolab.model.storage.runtime import TOLERANCE, Model, StoredModel
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest, ModelError, library_advice
+from glaucolab.tracking.location import embedded_database
+from glaucolab.workflows.models.defaults import BUILTIN
 
 if TYPE_CHECKING:
     from glaucolab.tracking.runs.queries import StoredRun
@@ -58,6 +61,16 @@ class FoundModel:
 
         return current_card(self.name, self.run)
 
+    def run_id(self) -> str | None:
+        """The run that made it, in this store or in another."""
+        from glaucolab.tracking.registry.versions import run_id_in
+
+        return run_id_in(str(self.folder))
+
+    def as_files(self) -> "FoundModel":
+        """The same model as files that can be copied, which all but the ready model are already."""
+        return self
+
     def _fetch(self, bundle: str) -> Path:
         from glaucolab.tracking.models import shared_bundle
 
@@ -66,18 +79,14 @@ class FoundModel:
 
 def find_model(uri: str) -> FoundModel:
     if is_in_store(uri):
-        from glaucolab.tracking.registry.addresses import resolve_model
-        from glaucolab.tracking.schema import is_demo
-        from glaucolab.workflows.models.cards import current_card
-
-        name, folder, run = resolve_model(uri)
-        demo = is_demo(run.params) if run else _says_demo(current_card(name, None) or "")
-        return FoundModel(name, folder, run, demo)
+        return _in_store(uri)
+    if re.fullmatch(rf"{BUILTIN}(:[^/]*)?", uri):
+        return _in_package(uri)
     folder = Path(uri).expanduser().absolute()
     if not folder.is_dir():
         raise UserError(
-            f"There is no folder {uri}. Give an exported folder, models:/NAME@ALIAS, "
-            "models:/NAME/VERSION or runs:/RUN_ID/model."
+            f"There is no folder {uri}. Give {BUILTIN} for the ready model, an exported folder, "
+            "models:/NAME@ALIAS, models:/NAME/VERSION or runs:/RUN_ID/model."
         )
     name = _text_of(folder / ORIGIN).strip() or uri
     return FoundModel(name, folder, is_demo=_says_demo(_text_of(folder / CARD)), is_stored=False)
@@ -90,6 +99,38 @@ def covariates_of(manifest: Manifest) -> list[Covariate]:
 
 def is_in_store(uri: str) -> bool:
     return uri.startswith(("models:/", "runs:/"))
+
+
+def _in_store(uri: str) -> FoundModel:
+    if (database := embedded_database()) and not database.exists():
+        raise UserError(
+            f"There is no store at {database}, so no model at {uri}. Use the ready model with "
+            f"--model {BUILTIN}, train your own with `glaucolab run`, go to the folder that holds "
+            "mlruns/, or set MLFLOW_TRACKING_URI."
+        )
+    from glaucolab.tracking.registry.addresses import resolve_model
+    from glaucolab.tracking.schema import is_demo
+    from glaucolab.workflows.models.cards import current_card
+
+    name, folder, run = resolve_model(uri)
+    demo = is_demo(run.params) if run else _says_demo(current_card(name, None) or "")
+    return FoundModel(name, folder, run, demo)
+
+
+def _in_package(uri: str) -> FoundModel:
+    from glaucolab.workflows.models.ready import NAME, ReadyModel
+
+    if uri == BUILTIN and Path(BUILTIN, "MLmodel").exists():
+        raise UserError(
+            f"{BUILTIN} names both the ready model and a model's folder here. Give {NAME} for the "
+            f"first, or ./{BUILTIN} for the second."
+        )
+    if uri not in (BUILTIN, NAME):
+        raise UserError(
+            f"This glaucolab has {NAME}, and not {uri}. Give {BUILTIN}, or install that release, "
+            "or give a folder to which it exported its ready model."
+        )
+    return ReadyModel()
 
 
 def _says_demo(card: str) -> bool:

@@ -76,10 +76,10 @@ class Model:
         outputs, cells = self.manifest.outputs, self._cells(covariates or [{}] * len(files))
         own = self.score([file or b"" for file in files], with_features, cells)
         own["status"] = list(map(self._status, own["status"], files))
-        answers = own[list(outputs)].astype(outputs).join(own.filter(["features"]))
-        for name in (name for name, kind in outputs.items() if kind == "object"):
-            answers[name] = answers[name].where(answers[name].notna(), None)  # JSON has no NaN.
-        return withhold_unreliable(answers, self.manifest.answered)
+        # Column by column: for one image, a table's `astype` takes as long as a network.
+        columns = {name: _typed(own[name], kind) for name, kind in outputs.items()}
+        columns |= {"features": own["features"]} if "features" in own else {}
+        return withhold_unreliable(pd.DataFrame(columns), self.manifest.answered)
 
     def score_test_vectors(self) -> pd.DataFrame:
         """What the model's own code gives for them now, with the features."""
@@ -166,6 +166,12 @@ def _agree(name: str, recorded: object, now: object, tolerance: float) -> bool:
     size = np.abs(then) + (np.abs(then).mean() if then.ndim else 0.1)
     allowed = {"probability": tolerance, "threshold": 0}.get(name, OTHER_TOLERANCE * size)
     return bool(np.all((abs(values - then) <= allowed) | (np.isnan(values) & np.isnan(then))))
+
+
+def _typed(column: pd.Series, kind: str) -> pd.Series:
+    if kind == "object":  # JSON has no NaN.
+        return pd.Series(column.to_numpy(object, na_value=None), dtype=object)
+    return column.astype(kind)
 
 
 def _text_in(cell: object) -> str | None:

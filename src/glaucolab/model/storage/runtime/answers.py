@@ -35,10 +35,15 @@ NO_ROW = "no row in the sheet"
 UNREADABLE = "unreadable"  # followed by a colon and the reason
 
 
+def answered_statuses(has_covariates: bool) -> list[str]:
+    """Those of `ANSWERED` that a model can give."""
+    return [status for status in ANSWERED if has_covariates or status != INCOMPLETE]
+
+
 def withhold_unreliable(
     answers: pd.DataFrame, answered: Collection[str] = ANSWERED
 ) -> pd.DataFrame:
     """Empty the probability and the prediction wherever the status says that they are guesses."""
     given = answers["status"].isin(answered)
-    calls = {name: COLUMNS[name] for name in ("probability", "prediction")}
-    return answers.assign(**answers[list(calls)].astype(calls).where(given, axis=0))
+    calls = "probability", "prediction"
+    return answers.assign(**{n: answers[n].astype(COLUMNS[n]).where(given) for n in calls})
