@@ -14,7 +14,6 @@ from glaucolab._core.parallel import cores
 from glaucolab._core.words import counted, quoted
 from glaucolab.data.covariates import Values
 from glaucolab.data.images.limits import UnreadableImage, read_file
-from glaucolab.data.labels.clinical import read_covariates
 from glaucolab.imaging.examination import DOUBTFUL, PROBLEMS
 from glaucolab.model.novelty import is_another_source
 from glaucolab.model.storage.runtime import Model
@@ -30,6 +29,7 @@ from glaucolab.model.storage.runtime.answers import (
 from glaucolab.model.storage.runtime.manifest import ModelError
 from glaucolab.workflows import image_rows
 from glaucolab.workflows.models.finding import covariates_of, find_model
+from glaucolab.workflows.models.resuming import Answer, resumable
 from glaucolab.workflows.output import ENOUGH, Output, table_of
 
 # Programs read columns by their place, so those that came later follow the model's name.
@@ -89,6 +89,8 @@ def _covariates(model: Model, files: Sequence[Path], sheet: Path | None) -> Sequ
             f"The model needs {quoted(covariate.name for covariate in needed)} for each image. "
             "Give a sheet with those columns and the images' names, with --sheet FILE."
         )
+    from glaucolab.data.labels.clinical import read_covariates
+
     return read_covariates(sheet, files, needed)
 
 
@@ -124,11 +126,11 @@ def _score_in_parts(
     waiting = iter(covariates)
     empty = dict.fromkeys(covariate["name"] for covariate in model.manifest.covariates)
 
-    def score(contents: list[bytes | UnreadableImage]) -> pd.DataFrame:
+    def score(answer: Answer, contents: list[bytes | UnreadableImage]) -> pd.DataFrame:
         images = [b"" if isinstance(item, UnreadableImage) else item for item in contents]
         cells = list(islice(waiting, len(contents)))
         try:
-            part = model.answer(images, covariates=[given or empty for given in cells])
+            part = answer(images, [given or empty for given in cells])
         except ModelError as error:
             raise UserError(str(error)) from error
         if rowless := [row for row, given in enumerate(cells) if given is None]:
@@ -140,18 +142,28 @@ def _score_in_parts(
         return part
 
     flags: list[int] = []
-    for part in image_rows.with_progress(map(score, _read_in_parts(files)), "Scoring", len(files)):
-        if "unfamiliar" in part and not model.is_demo:
-            flags += part.dropna(subset="probability")["unfamiliar"].tolist()
-        yield part
+    with resumable(model, len(files)) as answer:
+        parts = (score(answer, contents) for contents in _read_in_parts(files))
+        for part in image_rows.with_progress(parts, "Scoring", len(files)):
+            if "unfamiliar" in part and not model.is_demo:
+                flags += part.dropna(subset="probability")["unfamiliar"].tolist()
+            yield part
     if is_another_source(sum(flags), len(flags)):
-        log.warning(
-            "%s of the %s that were answered look unlike the model's training images, as those "
-            "from another camera do. Its threshold and its measured accuracy may not hold here. "
-            "Label about thirty of them, and fit the model to them with `glaucolab adapt`.",
-            f"{sum(flags):,}",
-            counted(len(flags), "image"),
-        )
+        _warn_of_another_source(model, sum(flags), len(flags))
+
+
+def _warn_of_another_source(model: Model, unfamiliar: int, answered: int) -> None:
+    how = "as those from another camera do"
+    if model.manifest.is_ready_model:  # It is meant for other cameras, and allows for them.
+        how = "more so than its training sets differ from one another"
+    log.warning(
+        "%s of the %s that were answered look unlike the model's training images, %s. Its "
+        "threshold and its measured accuracy may not hold here. Label about thirty of them, and "
+        "fit the model to them with `glaucolab adapt`.",
+        f"{unfamiliar:,}",
+        counted(answered, "image"),
+        how,
+    )
 
 
 def _report_flags(statuses: Counter[str]) -> None:
