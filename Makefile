@@ -30,7 +30,7 @@ docs: .venv/installed-docs
 	@echo "Open build/manual/index.html."
 
 bench: .venv/installed-test
-	$(BIN)/python -m benchmarks $(if $(DATA),--data "$$DATA") $(PARTS)
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$$DATA") $(if $(PHOTOGRAPHS),--photographs "$$PHOTOGRAPHS") $(PARTS)
 
 ui: .venv/installed-test
 	@$(BIN)/glaucolab ui
