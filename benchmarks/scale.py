@@ -1,57 +1,103 @@
-"""Seven thousand images, and two thousand runs."""
+"""Large sets of generated photographs, and two thousand runs.
 
+`make bench` runs all of it. For one row, another size, or images that are kept for the next time:
+
+    python -m benchmarks.scale audit best --images 100000 --keep FOLDER
+"""
+
+import argparse
 import os
-import shutil
+import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from unittest.mock import patch
 
+import cv2
 import numpy as np
 
 from benchmarks.timing import Timed, Workplace, heading, row, timed
-from glaucolab._core.parallel import one_thread_each
-from glaucolab.data.demo import write_demo
-from glaucolab.data.loading import load_data
-from glaucolab.data.source import DataSource
-from glaucolab.descriptors import Zones
-from glaucolab.evaluation.features import describe
-from glaucolab.imaging.framing import Framing
-from glaucolab.model.describer import Describer
+from glaucolab._core.parallel import one_thread_each, parallel_map
+from glaucolab.data.demo import demo_eye
 from glaucolab.report.csv_text import to_csv
 from glaucolab.tracking.runs.artifacts import read_text
 from glaucolab.tracking.runs.queries import latest_run
 from glaucolab.tracking.runs.recording import record_run
 from glaucolab.tracking.schema import Artifact, Kind
 from glaucolab.workflows.compare import read_predictions
+from glaucolab.workflows.process import own_messages
 
-SIZES = (7000, 700)
+IMAGES, PIXELS = 6400, 512
 RUNS = (2000, 200)
+COMMANDS = {
+    "audit": ("audit", "{}"),
+    "best": ("run", "experiment=best", "data.path={}"),
+    "predict": ("predict", "{}", "--model", "builtin", "--out", "scores.csv"),
+}
+ROWS = (*COMMANDS, "compare")
 
 
-def report(scratch: Path) -> None:
-    folders = [write_demo(scratch / f"{size}-images", size, seed=size) for size in SIZES]
-    cases = [(Workplace(scratch / folder.name[:-1]), folder) for folder in folders]
-    heading("Ten times the images", *(f"{size} images" for size in SIZES))
-    row("audit", *(place.glaucolab("audit", folder) for place, folder in cases))
-    run = "run", "descriptor=zones", "classifier=logistic"
-    row("run, with zones", *(place.glaucolab(*run, f"data.path={data}") for place, data in cases))
-    row("Describing alone", *(_describing(place, folder) for place, folder in cases))
+def report(
+    scratch: Path,
+    rows: Sequence[str] = ROWS,
+    images: int = IMAGES,
+    pixels: int = PIXELS,
+    keep: Path | None = None,
+) -> None:
+    """Each command starts with an empty store and an empty cache."""
+    for name in rows:
+        if name == "compare":
+            _many_runs(Workplace(scratch / name), photographs(scratch, 700, 256))
+            continue
+        large, small = (photographs(keep or scratch, n, pixels) for n in (images, images // 10))
+        places = [Workplace(scratch / f"{name}-{folder.name}") for folder in (large, small)]
+        times = [
+            place.glaucolab(*(word.format(folder) for word in COMMANDS[name]))
+            for place, folder in zip(places, (large, small), strict=True)
+        ]
+        heading(f"{name}, on photographs of {pixels} pixels", f"{images} images", "against")
+        row("A tenth of the images", *times)
+        row("Decoding them on one core", times[0], _decoding(large))
+        sizes = [file.stat().st_size for file in places[0].folder.glob("cache/arrays/*/*")]
+        print(f"The cache holds {sum(sizes) / 1e6:.0f} MB in {len(sizes)} files.", flush=True)
 
+
+@one_thread_each()
+def photographs(home: Path, count: int, pixels: int) -> Path:
+    """Class folders of different eyes. Sets share their files, and an interrupted one is finished."""
+    drawn, folder = home / f"drawn-{pixels}", home / f"{count}-of-{pixels}"
+    for needed in drawn, folder / "normal", folder / "glaucoma":
+        needed.mkdir(parents=True, exist_ok=True)
+
+    def add(number: int) -> None:
+        if not (file := drawn / f"{number:06}.jpg").exists():
+            eye, draft = (
+                demo_eye(number, bool(number % 2), pixels, True),
+                file.with_stem(f".{number}"),
+            )
+            cv2.imwrite(str(draft), eye[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])
+            draft.rename(file)
+        if not (link := folder / ("normal", "glaucoma")[number % 2] / file.name).exists():
+            link.hardlink_to(file)
+
+    with own_messages():
+        parallel_map(add, range(count), "Drawing eyes")
+    return folder.absolute()
+
+
+@one_thread_each()
+def _decoding(folder: Path) -> Timed:
+    files = list(map(str, folder.glob("*/*.jpg")))
+    return timed(lambda: [cv2.imread(file).shape for file in files])
+
+
+def _many_runs(place: Workplace, folder: Path) -> None:
+    place.glaucolab("run", "descriptor=zones", "classifier=logistic", f"data.path={folder}")
     heading("Ten times the runs", *(f"{count} runs" for count in RUNS))
-    place, times = cases[-1][0], []
+    times = []
     for more in np.diff([1, *sorted(RUNS)]):
         _add_runs(place, more)
         times.append(place.glaucolab("compare"))
     row("compare", *reversed(times))
-
-
-@one_thread_each()
-def _describing(place: Workplace, folder: Path) -> Timed:
-    with patch.dict(os.environ, place.environment):
-        samples = load_data(DataSource(str(folder)))[0].samples
-        shutil.rmtree(place.folder / "cache")
-        describer = Describer(Framing(), "rgb", "none", Zones())
-        describe(describer, samples[:2])
-        return timed(lambda: describe(describer, samples))
 
 
 def _add_runs(place: Workplace, count: int) -> None:
@@ -67,3 +113,13 @@ def _add_runs(place: Workplace, count: int) -> None:
                 run.log_params(model.params)
                 run.log_files({Artifact.PREDICTIONS: to_csv(noisy), Artifact.DATA: data})
                 run.log_metrics(model.metrics)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Run nothing else on the machine meanwhile.")
+    parser.add_argument("rows", nargs="+", choices=ROWS)
+    parser.add_argument("--images", type=int, default=IMAGES, help="in the larger set")
+    parser.add_argument("--pixels", type=int, default=PIXELS, help="along a photograph's side")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the images")
+    with tempfile.TemporaryDirectory() as scratch:
+        report(Path(scratch), **vars(parser.parse_args()))

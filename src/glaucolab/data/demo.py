@@ -68,7 +68,7 @@ def outlined_demo_eye(
 
     cup = float(0.2 + 0.6 * severity)
     retina = rng.normal([178, 84, 44], [14, 9, 8])
-    rgb = np.full((size, size, 3), retina, np.float32)
+    rgb = np.full((3, size, size), retina.astype(np.float32)[:, None, None])  # Planes are quicker.
     _paint(rgb, retina * 0.6, patch(1, 1, 2, shift=5))
     _paint(rgb, retina + 28, patch(1.12, 1.15, 0.3, shift=0.1) * rng.random())
     rim = rng.normal([232, 148, 88], 7)
@@ -86,7 +86,7 @@ def outlined_demo_eye(
     light += (rng.uniform(0.003, 0.015) + 0.012 * (1 - float(severity))) * fibres
     if whole:
         light *= np.clip((0.96 - from_middle) * size / 2, 0, 1)
-    return np.clip(rgb * light[..., None], 0, 255).astype(np.uint8), outline
+    return cv2.merge(list(np.clip(rgb * light, 0, 255).astype(np.uint8))), outline
 
 
 def anatomy(
@@ -179,8 +179,8 @@ def _padded(jpeg: bytes, length: int) -> bytes:
 
 
 def _paint(rgb: np.ndarray, colour: np.ndarray, opacity: np.ndarray) -> None:
-    for channel, value in enumerate(colour.tolist()):
-        rgb[..., channel] += opacity * (value - rgb[..., channel])
+    for plane, value in zip(rgb, colour.tolist(), strict=True):
+        plane += opacity * (value - plane)
 
 
 def _noise(rng: np.random.Generator, size: int, cells: int) -> np.ndarray:
@@ -204,13 +204,14 @@ def _vessels(
         start, heading, width = branches.pop()
         steps = rng.integers(5, 10) * (1 if radius > size / 7 else 2)
         turns = rng.normal(0, 0.14, steps) - 0.035 * np.sin(heading) * (abs(heading) < 1.9)
-        angles = heading + np.cumsum(turns)
-        path = start + step * np.cumsum(np.r_[0, side * np.cos(angles) + 1j * np.sin(angles)])
-        points = (32 * np.c_[path.real, path.imag]).astype(np.int32)
+        angles = heading + turns.cumsum()
+        moves = np.concatenate([[0], side * np.cos(angles) + 1j * np.sin(angles)])
+        path = start + step * moves.cumsum()
+        points = (32 * path.view(float)).astype(np.int32).reshape(-1, 2)
         thickness = max(1, round(2 * width * radius))
         cv2.polylines(canvas, [points], False, min(230, 90 + 1300 * width), thickness, shift=4)
         if width > 0.035 and 0 < path[-1].real < size and 0 < path[-1].imag < size:
-            fork = rng.choice([-1, 1]) * rng.uniform(0.5, 1.1)
+            fork = (-1, 1)[rng.integers(2)] * rng.uniform(0.5, 1.1)
             branches.append((path[-1], angles[-1] - 0.2 * fork, 0.85 * width))
             branches.append((path[-1], angles[-1] + fork, rng.uniform(0.3, 0.6) * width))
     opacity = cv2.resize(canvas, (size, size), interpolation=cv2.INTER_AREA).astype(np.float32)
