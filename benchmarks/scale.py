@@ -63,7 +63,7 @@ def report(
 
 @one_thread_each()
 def photographs(home: Path, count: int, pixels: int) -> Path:
-    """Class folders of different eyes. Sets share their files, and an interrupted one is finished."""
+    """Class folders of different eyes. Sets share their files, and none is drawn twice."""
     drawn, folder = home / f"drawn-{pixels}", home / f"{count}-of-{pixels}"
     for needed in drawn, folder / "normal", folder / "glaucoma":
         needed.mkdir(parents=True, exist_ok=True)

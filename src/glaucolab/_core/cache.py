@@ -10,7 +10,7 @@ import threading
 import time
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from inspect import isfunction
@@ -19,6 +19,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from platformdirs import user_cache_path
 
 from glaucolab._core.errors import UserError
@@ -140,6 +141,12 @@ class ArrayCache:
                 entries[key] = _Entry(self._file, start, len(content), seal)
             except OSError:
                 self._give_up_file()
+
+    def recall(self, key: str, compute: Callable[[], ArrayLike]) -> np.ndarray:
+        """What is under this key, which is computed and put there if need be."""
+        if (array := self.get(key)) is None:
+            self.put(key, array := np.asarray(compute()))
+        return array
 
     def _give_up_file(self) -> None:
         """Nothing could be read after half an entry. An empty file, as on a full disk, can stay."""

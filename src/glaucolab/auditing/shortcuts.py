@@ -83,8 +83,7 @@ def find_shortcut(
         return None
     stored = ArrayCache("shortcut", code_digest(__name__))
     key = content_digest(np.c_[facts, labels, groups].astype(float).tobytes())
-    if (aucs := stored.get(key)) is None:
-        stored.put(key, aucs := np.array(_fold_aucs(facts, labels, groups)))
+    aucs = stored.recall(key, lambda: _fold_aucs(facts, labels, groups))
     return _judged(subject, float(aucs.mean()), luck) if len(aucs) else None
 
 

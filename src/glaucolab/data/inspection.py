@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 
 import cv2
-import numpy as np
 
 from glaucolab._core.cache import ArrayCache, content_digest
 from glaucolab._core.source import code_digest
@@ -78,9 +77,7 @@ def _recall(
     stored: ArrayCache, data: bytes, measure: Callable[[bytes], list[float]]
 ) -> tuple[str, list[float]]:
     key = content_digest(data)
-    if (known := stored.get(key)) is None:
-        stored.put(key, known := np.array(measure(data)))
-    return key, known.tolist()
+    return key, stored.recall(key, partial(measure, data)).tolist()
 
 
 def _measure_image(data: bytes) -> list[float]:

@@ -1,18 +1,18 @@
 """The search for the pairs of images that show one eye."""
 
 import threading
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 from cachetools import LRUCache, cached
 from scipy.cluster.hierarchy import DisjointSet
 
 from glaucolab._core.cache import ArrayCache, digest
-from glaucolab._core.parallel import one_thread_each, parallel_map
+from glaucolab._core.parallel import one_thread_each, parallel_map, parallel_results
 from glaucolab._core.source import code_digest
 from glaucolab.auditing.same_eye.alignment import agreement, alignments
-from glaucolab.auditing.same_eye.landmarks import find_landmarks
+from glaucolab.auditing.same_eye.landmarks import Landmarks, find_landmarks
 from glaucolab.auditing.same_eye.shortlist import Pair, shortlists, votes_between
 from glaucolab.auditing.same_eye.views import views_of
 from glaucolab.data import inspection
@@ -27,34 +27,36 @@ def same_eye_pairs(samples: Sequence[Sample]) -> list[Pair]:
     """Pairs of indices, in order, of the samples that show one eye: enough to link them all."""
     if len(samples) < 2:
         return []
-    stored, key = _cache_of("same-eye"), digest([sample.digest for sample in samples])
-    if (pairs := stored.get(key)) is None:
-        stored.put(key, pairs := np.array(_search(samples), dtype=int))
+    key = digest([sample.digest for sample in samples])
+    pairs = _cache_of("same-eye").recall(key, partial(_search, samples))
     return [(first, second) for first, second in pairs.tolist()]
+
+
+def map_vessels(samples: Sequence[Sample]) -> None:
+    """Leave these samples' landmarks in the cache, for a search that another process will make."""
+    _landmarks(samples, lambda image: views_of(samples[image]))
 
 
 @one_thread_each()  # BLAS's own threads would spin on these many small products.
 def _search(samples: Sequence[Sample]) -> list[Pair]:
-    stored, images = _cache_of("landmarks"), range(len(samples))
     memory = LRUCache[int, list[np.ndarray]](VIEW_MEMORY, lambda kept: sum(v.nbytes for v in kept))
 
     @cached(memory, lock=threading.Lock())
     def views(image: int) -> list[np.ndarray]:
         return views_of(samples[image])
 
-    def landmarks_of(image: int) -> np.ndarray:
-        if (found := stored.get(samples[image].digest)) is None:
-            stored.put(samples[image].digest, found := find_landmarks(views(image)))
-        return found
+    images, landmarks = range(len(samples)), _landmarks(samples, views)
+    verdicts = _cache_of("compared")
 
-    landmarks = parallel_map(landmarks_of, images, "Mapping vessels")
-
-    @cache
-    def is_same_eye(one: int, other: int) -> bool:
+    def compare(one: int, other: int) -> bool:
         return any(
             agreement(views(one)[here], views(other)[there], move) >= LEAST_AGREEMENT
             for here, there, move in alignments(landmarks[one], landmarks[other])
         )
+
+    def is_same_eye(one: int, other: int) -> bool:
+        key = digest(samples[one].digest, samples[other].digest)
+        return bool(verdicts.recall(key, partial(compare, one, other)))
 
     def matches_in(shortlist: list[Pair]) -> list[Pair]:
         matches = []
@@ -75,6 +77,15 @@ def _search(samples: Sequence[Sample]) -> list[Pair]:
         pairs.update(found)
         seekers = [one for one, other in found if eyes.merge(one, other)]
     return sorted(pairs)
+
+
+def _landmarks(samples: Sequence[Sample], views: Callable[[int], list[np.ndarray]]) -> Landmarks:
+    stored = _cache_of("landmarks")
+
+    def of_image(image: int) -> np.ndarray:
+        return stored.recall(samples[image].digest, lambda: find_landmarks(views(image)))
+
+    return Landmarks(parallel_results(of_image, range(len(samples)), "Mapping vessels"))
 
 
 def _cache_of(kind: str) -> ArrayCache:

@@ -1,34 +1,37 @@
 """Which images are worth comparing, found without comparing them all."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from glaucolab._core.parallel import parallel_map
-from glaucolab.auditing.same_eye.landmarks import BITS
+from glaucolab._core.parallel import parallel_map, progress_bar
+from glaucolab.auditing.same_eye.landmarks import BITS, Landmarks
 
 SORTS = 32
 ALIKE_BITS = 52  # of a look's 256
+MOST_ALIKE = 500_000  # pairs from one sort; chance gives a large set more, and the closest are kept
+STRETCH = 2**16  # landmarks that are worked on at a time
 LONGEST_LIST = 10
 CHANCE_VOTES = 2.5  # Other eyes seldom gather more, so only the best of those below is listed.
 
 Pair = tuple[int, int]
 
 
-def votes_between(landmarks: Sequence[np.ndarray]) -> sparse.csr_array:
+def votes_between(landmarks: Landmarks) -> sparse.csr_array:
     """For each two images, in both orders, how many landmarks they seem to share.
 
     Each shared landmark is a vote. One that resembles many others, as a speck on the lens does,
     has its vote divided among them.
     """
-    owner = np.repeat(np.arange(len(landmarks)), [len(found) for found in landmarks])
-    looks = np.concatenate([np.c_[found["even"], found["odd"]] for found in landmarks])
-    first, second = _alike(looks.view(np.uint64), owner)
-    resembles = np.bincount(np.r_[first, second]).astype(np.float32)
+    first, second = _alike(landmarks)
+    resembles = np.zeros(len(landmarks.looks), np.float32)
+    for rows in first, second:
+        np.add.at(resembles, rows, np.float32(1))
     weights = 1 / np.sqrt(resembles[first] * resembles[second])
-    votes = sparse.csr_array((weights, (owner[first], owner[second])), (len(landmarks),) * 2)
+    images = landmarks.owners(first), landmarks.owners(second)
+    votes = sparse.csr_array((weights, images), (len(landmarks),) * 2)
     return votes + votes.T
 
 
@@ -62,37 +65,47 @@ def shortlists(votes: sparse.csr_array, eye_of: np.ndarray, seekers: list[int]) 
     return [shortlist(eye) for eye in np.unique(eye_of[seekers]).tolist()]
 
 
-def _alike(looks: np.ndarray, owner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _alike(landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of landmarks that look alike, mirrored or not, in different images (Charikar 2002).
 
     Looks that differ in few bits often become neighbours when sorted by a random choice of bits.
     """
     rng = np.random.default_rng(0)
-    count = len(looks)
+    count = len(landmarks.looks)
     index_mask = np.uint64(2 ** count.bit_length() - 1)
-    words = looks.T.copy()
-
-    def neighbours(drawn: list[int]) -> np.ndarray:
-        chosen, turn, pivot, even_word, odd_word = drawn
-        even, odd = words[even_word], words[2 + odd_word]
-        odd = odd ^ -(odd >> pivot & 1)  # Relative to one of themselves, a mirror changes none.
-        keys = (even & chosen) | (odd & (2**64 - 1 - chosen))
-        keys = keys << turn | keys >> 64 - turn
-        # The index rides in the low bits, which is faster than argsort and leaves no ties.
-        ranked = np.sort(keys & ~index_mask | np.arange(count, dtype=np.uint64))
-        order = (ranked & index_mask).astype(np.int64)
-        in_order = looks.take(order, axis=0)
-        differ = np.bitwise_count(in_order[1:] ^ in_order[:-1]).T
-        in_even, in_odd = differ[0] + differ[1], differ[2] + differ[3]
-        close = np.flatnonzero(in_even + np.minimum(in_odd, BITS - in_odd) <= ALIKE_BITS)
-        first, second = order[close], order[close + 1]
-        pairs = np.minimum(first, second) * count + np.maximum(first, second)
-        return pairs[owner[first] != owner[second]]
+    keys, starts = np.empty(count, np.uint64), range(0, count, STRETCH)
 
     def draw() -> list[int]:  # Python's integers: NumPy 2.1 mixes up the types of its own.
         bits = rng.integers([2**64, 64, 64], dtype=np.uint64).tolist()
         return [*bits, int(rng.integers(2)), int(rng.integers(2))]
 
-    draws = [draw() for _ in range(SORTS)]
-    pairs = np.sort(np.concatenate(parallel_map(neighbours, draws)))
-    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
+    def fill_keys(drawn: list[int], start: int) -> None:
+        chosen, turn, pivot, even_word, odd_word = drawn
+        looks = landmarks.looks[start : start + STRETCH]
+        even, odd = looks[:, even_word], looks[:, 2 + odd_word]
+        odd = odd ^ -(odd >> pivot & 1)  # Relative to one of themselves, a mirror changes none.
+        bits = (even & chosen) | (odd & (2**64 - 1 - chosen))
+        bits = bits << turn | bits >> 64 - turn
+        # The index rides in the low bits, which is faster than argsort and leaves no ties.
+        index = np.arange(start, start + len(looks), dtype=np.uint64)
+        keys[start : start + STRETCH] = bits & ~index_mask | index
+
+    def neighbours(start: int) -> np.ndarray:
+        order = (keys[start : start + STRETCH + 1] & index_mask).astype(np.int64)
+        in_order = landmarks.looks.take(order, axis=0)
+        differ = np.bitwise_count(in_order[1:] ^ in_order[:-1]).T
+        in_even, in_odd = differ[0] + differ[1], differ[2] + differ[3]
+        apart = in_even + np.minimum(in_odd, BITS - in_odd)
+        close = np.flatnonzero(apart <= ALIKE_BITS)
+        close = close[np.argsort(apart[close], kind="stable")[: MOST_ALIKE // len(starts)]]
+        first, second = order[close], order[close + 1]
+        pairs = np.minimum(first, second) * count + np.maximum(first, second)
+        return pairs[landmarks.owners(first) != landmarks.owners(second)]
+
+    found = [np.zeros(0, np.int64)]
+    for _ in progress_bar("Sorting landmarks", SORTS, range(SORTS)):
+        parallel_map(partial(fill_keys, draw()), starts)
+        keys.sort()
+        found.append(np.concatenate([found[0], *parallel_map(neighbours, starts)]))
+    pairs = np.sort(np.concatenate(found))
+    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(count, 1))
