@@ -64,9 +64,3 @@ def test_a_shortcut_in_one_block_does_less_harm_when_it_fails():
 def test_blocks_must_cover_the_features(make_rows, blocks):
     with pytest.raises(UserError, match=r"add up to the 8 features|blocks is -1"):
         Committee(blocks=blocks).fit(*make_rows())
-
-
-def test_too_many_rows_are_refused():
-    rows = Committee.most_images + 1
-    with pytest.raises(UserError, match="at most 10,000"):
-        Committee().fit(np.zeros((rows, 1)), np.arange(rows) % 2)

@@ -3,7 +3,6 @@ import pytest
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from glaucolab._core.errors import UserError
 from glaucolab.classifiers import RbfSvm
 
 
@@ -24,8 +23,3 @@ def test_it_agrees_with_libsvm(make_rows, C, gamma, balanced):
 def test_a_strong_penalty_does_not_give_every_row_to_one_class(make_rows, rows):
     X, y = make_rows(rows=rows, share=0.3)
     assert RbfSvm(C=0.1, gamma=1e-4).fit(X, y).score(X, y) > 0.75
-
-
-def test_too_many_rows_are_refused(make_rows):
-    with pytest.raises(UserError, match="classifier=logistic"):
-        RbfSvm().fit(*make_rows(rows=RbfSvm.most_images + 1))

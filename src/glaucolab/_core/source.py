@@ -25,7 +25,7 @@ PACKAGE = Path(__file__).parents[1]
 # These carry out work or word messages, and decide no result.
 PLUMBING = (
     *(f"glaucolab._core.{name}" for name in ("cache", "errors", "lazy", "parallel")),
-    *(f"glaucolab._core.{name}" for name in ("parameters", "source", "words")),
+    *(f"glaucolab._core.{name}" for name in ("memory", "parameters", "source", "words")),
     *("cachetools", "platformdirs"),
 )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
-from typing import ClassVar, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,12 +32,11 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     A subclass gives `_learn` and `_scores`, and `_score_models` if models can share work. These
     take checked arrays, so that a search does not pay for the checks on every candidate. It may
-    also set `most_images`, and replace `check_parameters` and `learning_curves`.
+    also replace `check_parameters`, `suit` and `learning_curves`.
     """
 
     balanced: bool  # Whether the two classes weigh the same, however rare one is.
     optional_blocks: Blocks = ()  # Columns in which a row of zeros means "not measured".
-    most_images: ClassVar[int | None] = None  # How many it can be trained on.
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         features, labels = validate_data(self, X, y, dtype=_FLOATS, order="C")
@@ -45,7 +44,6 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         self.classes_, is_positive = np.unique(labels, return_inverse=True)
         _require_two(len(self.classes_))
         self.check_parameters()
-        self.check_size(len(features))
         self.filling_ = learn_filling(features, self.optional_blocks)
         self._learn(fill(features, self.filling_), is_positive.astype(float))
         return self
@@ -75,7 +73,6 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
         models = [copy(self).set_params(**candidate) for candidate in candidates]
         for model in models:
             model.check_parameters()
-        self.check_size(len(X))
         filling = learn_filling(X, self.optional_blocks)
         X, X_test = fill(X, filling), fill(X_test, filling)
         return np.array(self._score_models(models, X, y.astype(float), X_test))
@@ -83,13 +80,8 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Raise `UserError` for a parameter that is out of range. A run asks before any work."""
 
-    def check_size(self, images: int) -> None:
-        """Refuse more training images than `most_images`."""
-        if self.most_images and images > self.most_images:
-            raise UserError(
-                f"There are {images:,} training images, and {type(self).__name__} takes at most "
-                f"{self.most_images:,}. Use classifier=logistic or classifier=xgboost."
-            )
+    def suit(self, images: int) -> None:
+        """Set whatever parameters depend on the size of a run's whole set, before any fold."""
 
     def learning_curves(self) -> LearningCurves | None:
         """How the training went, if it went by epochs. A run plots this."""

@@ -5,22 +5,24 @@ from itertools import groupby
 from typing import Self
 
 import numpy as np
+from sklearn.linear_model import SGDClassifier
 
 from glaucolab._core.compiled import kernel
 from glaucolab._core.parameters import number
-from glaucolab.classifiers.base import BinaryClassifier
+from glaucolab.classifiers.centres import KernelClassifier, in_parts
 from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.numerics import gaussian, moments, squared_distances, standardise
 
 _TOLERANCE = 1e-3  # LIBSVM's.
 _MOST_STEPS = 10_000_000
+_FIRST_STEP = 0.5  # of the stochastic descent that fits an approximation
 
 
-class RbfSvm(BinaryClassifier):
+class RbfSvm(KernelClassifier):
     """A support vector machine with the kernel `exp(-gamma |x - x'|^2)`, on standardised features.
 
     It solves the problem of scikit-learn's `StandardScaler` and `SVC`, but a search shares the
-    kernel between its candidates. It takes at most 20,000 training rows.
+    kernel between its candidates.
 
     Parameters
     ----------
@@ -33,6 +35,11 @@ class RbfSvm(BinaryClassifier):
     optional_blocks
         The start and the end of each block of columns in which a row of zeros means "not measured".
         A run fills this in from the descriptor.
+    centres
+        Approximate the kernel through this many training rows. With None, it is exact up to 20,000
+        rows, and 1,000 centres are taken beyond.
+    random_state
+        Seeds the choice of the centres.
 
     References
     ----------
@@ -48,7 +55,7 @@ class RbfSvm(BinaryClassifier):
     True
     """
 
-    most_images = 20_000  # The kernel matrix is held whole.
+    most_exact = 20_000  # The kernel matrix is held whole.
 
     def __init__(
         self,
@@ -56,32 +63,63 @@ class RbfSvm(BinaryClassifier):
         gamma: float | str = "scale",
         balanced: bool = True,
         optional_blocks: Blocks = (),
+        centres: int | None = None,
+        random_state: int | None = 0,
     ) -> None:
         self.C = C
         self.gamma = gamma
         self.balanced = balanced
         self.optional_blocks = optional_blocks
+        self.centres = centres
+        self.random_state = random_state
 
     def _learn(self, X: np.ndarray, y: np.ndarray) -> None:
         self.mean_, self.deviation_ = moments(X)
         rows = standardise(X, self.mean_, self.deviation_)
         self.gamma_ = self._gamma_for(rows)
+        if centres := self._centres_for(len(rows)):
+            self._approximate(X, rows, y, centres)
+            return
         coefficients, self.intercept_ = self._solve(gaussian(_pairwise(rows), self.gamma_), y)
         is_support = coefficients != 0
         self.support_vectors_, self.dual_coef_ = X[is_support], coefficients[is_support]
 
+    def _approximate(self, X: np.ndarray, rows: np.ndarray, y: np.ndarray, centres: int) -> None:
+        nystroem = self._nystroem(rows, self.gamma_, centres)
+        mapped = np.empty((len(rows), nystroem.n_components), np.float32)
+        for part in in_parts(rows):
+            mapped[part] = nystroem.transform(rows[part])
+        # Around their mean and at length 1, one size of step suits the rows of any gamma.
+        middle = mapped.mean(axis=0, dtype=float)
+        mapped -= middle
+        spread = max(np.einsum("ij,ij->i", mapped, mapped).mean(dtype=float) ** 0.5, 1e-6)
+        mapped /= spread
+        solver = SGDClassifier(
+            alpha=1 / (self.C * len(rows) * spread**2),
+            learning_rate="adaptive",
+            eta0=_FIRST_STEP,
+            n_iter_no_change=2,
+            random_state=self.random_state,
+        ).fit(mapped, y, sample_weight=self._row_weights(y))
+        weights = solver.coef_[0] / spread
+        self.support_vectors_ = X[nystroem.component_indices_]
+        self.dual_coef_ = nystroem.normalization_.T @ weights
+        self.intercept_ = float(solver.intercept_[0] - middle @ weights)
+
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        rows = standardise(X, self.mean_, self.deviation_)
-        support = standardise(self.support_vectors_, self.mean_, self.deviation_)
-        return (
-            gaussian(squared_distances(rows, support), self.gamma_) @ self.dual_coef_
-            + self.intercept_
-        )
+        scaling, sums = (self.mean_, self.deviation_), np.empty(len(X))
+        support = standardise(self.support_vectors_, *scaling)
+        for part in in_parts(X):
+            distances = squared_distances(standardise(X[part], *scaling), support)
+            sums[part] = gaussian(distances, self.gamma_) @ self.dual_coef_
+        return sums + self.intercept_
 
     def _score_models(
         self, models: Sequence[Self], X: np.ndarray, y: np.ndarray, X_test: np.ndarray
     ) -> list[np.ndarray]:
         """All models share the distances, and those with one gamma share the kernel."""
+        if any(model._centres_for(len(X)) for model in models):
+            return super()._score_models(models, X, y, X_test)
         scaling = moments(X)
         rows = standardise(X, *scaling)
         within, across = _pairwise(rows), squared_distances(standardise(X_test, *scaling), rows)
@@ -103,6 +141,7 @@ class RbfSvm(BinaryClassifier):
         return float(self.gamma)
 
     def check_parameters(self) -> None:
+        super().check_parameters()
         number("The SVM's C", self.C, above=0)
         number("The SVM's gamma", self.gamma, above=0, also=["scale"])
 

@@ -3,13 +3,14 @@
 import json
 import shutil
 import stat
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from glaucolab._core.errors import UserError
-from glaucolab.classifiers import Committee, RbfSvm
+from glaucolab.classifiers import Committee, centres
 from glaucolab.data.demo import demo_eye
 from glaucolab.evaluation import features, nested
 from glaucolab.model.storage.archive import read_model
@@ -81,14 +82,27 @@ def classifier_of(run):
     return read_model(model_folder(run.info.run_id) / CONTENTS).classifier
 
 
-@pytest.mark.parametrize(("option", "kind"), [("svm", RbfSvm), ("committee", Committee)])
-def test_too_many_images_are_refused_before_any_is_decoded(
-    lab, tmp_path, monkeypatch, option, kind
+def test_a_kernel_classifier_past_its_limit_is_stored_with_its_centres(lab, monkeypatch):
+    monkeypatch.setattr(Committee, "most_exact", 59)
+    monkeypatch.setattr(centres, "CENTRES", 20)
+    assert classifier_of(lab.run("classifier=committee")).centres == 20
+
+
+@pytest.mark.parametrize(
+    ("memory", "overrides", "cause"),
+    [
+        (500_000, [], "A set of 60 images"),
+        (900_000, [], "Fitting 1,024 features of 60 images"),
+        (9e6, ["descriptor=hwt", "optimizer=gso", "framing.size=256"], "keeps each frame"),
+    ],
+)
+def test_what_cannot_fit_in_memory_is_refused_before_any_image_is_decoded(
+    lab, tmp_path, monkeypatch, memory, overrides, cause
 ):
     lab.empty_cache()
-    monkeypatch.setattr(kind, "most_images", 59)
-    with pytest.raises(UserError, match=r"60 training images.*at most 59"):
-        lab.run(f"classifier={option},logistic")
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=memory))
+    with pytest.raises(UserError, match=f"{cause}.* needs at least .* larger machine"):
+        lab.run(*overrides)
     assert not list((tmp_path / "cache").rglob("*.arrays"))
 
 

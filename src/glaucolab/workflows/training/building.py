@@ -12,6 +12,7 @@ from hydra.utils import get_object, instantiate
 from sklearn.base import clone
 
 from glaucolab._core.errors import UserError
+from glaucolab._core.memory import require_memory
 from glaucolab._core.parameters import number, one_of, require_known, whole_number
 from glaucolab.classifiers.base import BinaryClassifier
 from glaucolab.descriptors.base import Descriptor
@@ -27,6 +28,7 @@ from glaucolab.workflows.training.settings import Settings
 from glaucolab.workflows.training.splitting import listed_images
 
 READY_SCORE = "ready_score"  # the feature that `Pretrained` gives first
+LEAST_COPIES = 4  # of the features: all of them, a fold's, and those in double precision
 
 
 def build_method(settings: Settings) -> tuple[Describer, Search]:
@@ -35,8 +37,10 @@ def build_method(settings: Settings) -> tuple[Describer, Search]:
     whole_number("seed", settings.seed, 0, 2**32 - 1)
     describer = build_describer(settings)
     search = build_search(settings, describer)
+    images = listed_images(settings.data)
+    _check_memory(images, describer, search)
     if isinstance(search.classifier, BinaryClassifier):
-        search.classifier.check_size(listed_images(settings.data))
+        search.classifier.suit(images)
     return describer, search
 
 
@@ -87,6 +91,18 @@ def _check_validation(protocol: ValidationProtocol) -> None:
         whole_number("validation.inner_folds", protocol.inner_folds, 2)
     one_of("validation.threshold", protocol.threshold, THRESHOLD_RULES)
     number("validation.target", protocol.target, above=0, high=1)
+
+
+def _check_memory(images: int, describer: Describer, search: Search) -> None:
+    width = len(describer.feature_names())
+    work = f"Fitting {width:,} features of {images:,} images"
+    require_memory(LEAST_COPIES * 4 * width * images, work, "Use a descriptor with fewer features")
+    if search.space.varies("descriptor"):
+        work = (
+            f"Searching the descriptor's parameters on {images:,} images, which keeps each frame,"
+        )
+        way_out = "Use descriptor.space=null or a smaller framing.size"
+        require_memory(3 * describer.framing.size**2 * images, work, way_out)
 
 
 def _layout(describer: Describer) -> dict[str, Any]:
