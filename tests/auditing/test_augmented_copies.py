@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from glaucolab.auditing.groups import find_groups
-from glaucolab.auditing.same_eye import search
+from glaucolab.auditing.same_eye import search, shortlist
 from glaucolab.data import demo
 from glaucolab.data.demo import anatomy, demo_eye
 
@@ -50,6 +50,14 @@ def test_an_altered_copy_joins_its_original(groups, whole):
     eyes = [demo_eye(seed, seed % 2, whole=whole) for seed in range(len(ALTERATIONS))]
     copies = [alter(eye) for alter, eye in zip(ALTERATIONS.values(), eyes, strict=True)]
     assert groups(eyes + copies) == [*range(len(eyes))] * 2
+
+
+def test_the_bounds_of_a_large_set_lose_no_copy(groups, monkeypatch):
+    """As with 100,000 images: sorts are cut into stretches, and few of their pairs are kept."""
+    monkeypatch.setattr(shortlist, "STRETCH", 500)
+    monkeypatch.setattr(shortlist, "MOST_ALIKE", 60)
+    eyes = [demo_eye(seed, seed % 2) for seed in range(6)]
+    assert groups(eyes + [turned(eye[::-1], 30, 1.1) for eye in eyes]) == [*range(6)] * 2
 
 
 def test_a_disc_crop_joins_its_whole_photograph(groups):

@@ -27,6 +27,18 @@ def test_folds_are_stratified():
     assert [labels[fold.test].sum() for fold in plan.folds] == [4] * 5
 
 
+def test_the_folds_of_very_many_groups_are_whole_even_and_seeded():
+    random = np.random.default_rng(0)
+    groups, labels = random.integers(20_000, size=40_000), (random.random(40_000) < 0.03) * 1
+    plan, other = (plan_folds(labels, groups, ValidationProtocol(nested=False), s) for s in (0, 1))
+    assert sorted(np.concatenate([fold.test for fold in plan.folds])) == list(range(40_000))
+    for fold in plan.folds:
+        assert not set(groups[fold.test]) & set(groups[fold.train])
+        assert len(fold.test) == pytest.approx(8000, abs=20)
+        assert labels[fold.test].sum() == pytest.approx(labels.sum() / 5, abs=3)
+    assert np.isin(plan.folds[0].test, other.folds[0].test).mean() < 0.3
+
+
 def test_the_papers_protocol_tunes_once_on_the_folds_that_report():
     plan = plan_folds(np.arange(20) % 2, np.arange(20), ValidationProtocol(nested=False), seed=0)
     (tuning,) = plan.tunings

@@ -3,11 +3,16 @@
 import json
 import signal
 import sys
+import zlib
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
 from joblib import cpu_count
 
+from glaucolab.data.demo import write_demo
+from glaucolab.data.images import read_image
+from glaucolab.imaging.framing import Framing
 from glaucolab.tracking.schema import Kind, Tag
 
 from .lab import PUPPET, STALLING, Lab, parents_of
@@ -87,6 +92,46 @@ def test_every_launcher_gives_the_same_predictions_under_one_parent(lab, cluster
     files = [p for top in (server.artifacts, cluster.folder) for p in top.rglob("*") if p.is_file()]
     assert any(file.name == "MLmodel" for file in files)
     assert not [file for file in files if PASSWORD.encode() in file.read_bytes()]
+
+
+@pytest.fixture(scope="module")
+def many_images(tmp_path_factory):
+    """Enough for two jobs."""
+    return write_demo(tmp_path_factory.mktemp("many") / "eyes", count=210, size=72)
+
+
+def tally(lab):
+    """How often each of the lab's images was described, and by which jobs."""
+    frames = (Framing(False, 64).frame(read_image(file)) for file in lab.images.rglob("*.jpg"))
+    ours = {str(zlib.crc32(frame.rgb)) for frame in frames}
+    lines = [line.split() for line in (lab.folder / "described").read_text().splitlines()]
+    jobs = {job for frame, job in lines if frame in ours}
+    return Counter(Counter(frame for frame, _ in lines if frame in ours).values()), jobs
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_slurm"])
+def test_jobs_share_the_images_and_describe_each_once(request, many_images, launcher):
+    lab = request.getfixturevalue("lab" if launcher == "joblib" else "cluster")
+    lab.images, choice = many_images, f"hydra/launcher={launcher}"
+    sweep = lab.sweep("descriptor=tallying", "seed=0,1", choice).succeeds()
+    assert "Checking 210 images in 2 jobs." in sweep.err
+    assert "Describing 210 images in 2 jobs." in sweep.err
+    times, jobs = tally(lab)
+    assert times == {1: 210}
+    assert len(jobs) == 2 or launcher == "joblib"  # One of its workers may take both.
+    assert not list((lab.folder / "cache/sweeps").glob("shares-*"))
+
+
+def test_describing_goes_on_after_a_kill(lab, many_images):
+    lab.images = many_images
+    lab.set(OMP_NUM_THREADS=1)
+    lab.stalled_sweep("descriptor=tallying").kill()
+    lab.open_gate()
+    lab.sweep("descriptor=tallying").succeeds()
+    times, _ = tally(lab)
+    assert times[1] + times[2] == 210
+    assert times[2] < 16  # the batch that was under way
+    assert lab.statuses() == {"FINISHED": 1, "KILLED": 1}
 
 
 def test_joblib_workers_share_the_cores(lab):

@@ -103,7 +103,7 @@ def progress_bar(label: str, total: int, items: Iterable[object] | None = None) 
         return bar(delay=1)
     line = "{desc}: {n:,} of {total:,}, {remaining} left"
     timing = {"delay": LOG_INTERVAL, "mininterval": LOG_INTERVAL, "maxinterval": math.inf}
-    return bar(file=_Log(), bar_format=line, position=0, **timing)
+    return bar(file=_Log(), bar_format=line, position=0, smoothing=1, **timing)
 
 
 class _Log(io.TextIOBase):

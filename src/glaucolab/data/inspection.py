@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 
 from glaucolab._core.cache import ArrayCache, content_digest
 from glaucolab._core.source import code_digest
 from glaucolab.data.images import decode_image, dicom, is_grey, preview_image
-from glaucolab.data.images.limits import NoPicture, read_file
+from glaucolab.data.images.limits import NoPicture, UnreadableImage, read_file
 from glaucolab.data.images.masks import MaskFiles, require_size, sole_mask, usable_mask
 from glaucolab.imaging.appearance import camera_traits
 from glaucolab.imaging.examination import NOT_FUNDUS, PROBLEMS, examine, is_plainly_gradable
@@ -39,6 +40,11 @@ class Inspected:
     mask_digest: str | None
     cup_digest: str | None
 
+    @property
+    def facts(self) -> dict[str, Any]:
+        """Those that a `Sample` holds."""
+        return {key: value for key, value in vars(self).items() if key != "subject"}
+
 
 class Inspector:
     """Only a few numbers are kept on disk. A faulty file is tried again each time."""
@@ -47,6 +53,13 @@ class Inspector:
         code = code_digest(__name__)
         self._images, self._masks = ArrayCache("image", code), ArrayCache("mask", code)
         self._cups = ArrayCache("cup", code)
+
+    def is_new(self, path: Path) -> bool:
+        """Whether `inspect` would have to decode the file."""
+        try:
+            return content_digest(read_file(path)) not in self._images
+        except UnreadableImage:
+            return False
 
     def inspect(self, path: Path, masks: MaskFiles | None) -> Inspected:
         """Raises `UnreadableImage` or `NotFundus`. `masks` are those that fit, if it needs one."""

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from glaucolab._core.errors import UserError
+from glaucolab._core.memory import require_memory
 from glaucolab._core.parallel import parallel_map
 from glaucolab._core.words import counted, some
 from glaucolab.data.covariates import MEASURED_CDR, Covariate, Values
@@ -21,6 +23,7 @@ from glaucolab.data.summary import covariate_notes, summarise
 from glaucolab.imaging.examination import NOT_FUNDUS
 
 UNKNOWN = "unknown"  # a column's value for an image that has none
+LEAST_BYTES = 10_000  # of memory for each image, most of it for the landmarks of its vessels
 
 
 def load_data(
@@ -31,9 +34,8 @@ def load_data(
     Without `needs_labels`, a folder that has no labels gives samples whose label is None.
     A finished model's `covariates` take the place of those that `source` names.
     """
-    source.check()
+    training, test = _listings(source, needs_labels)
     inspector = Inspector()
-    training, test = list_images(source, lambda path: _is_photograph(path, inspector), needs_labels)
     opened = [_open(listing, inspector, source.on_error) for listing in (training, test)]
     folders = [*training.folders.values(), *test.folders.values()]
     patients = settle_patients([folder.table for folder in folders])
@@ -63,9 +65,7 @@ def _sets(
 
 def list_training(source: DataSource, needs_labels: bool = True) -> Listing:
     """The files under `data.path`, with their labels. It opens next to none."""
-    source.check()
-    inspector = Inspector()
-    return list_images(source, lambda path: _is_photograph(path, inspector), needs_labels)[0]
+    return _listings(source, needs_labels)[0]
 
 
 def count_training(source: DataSource) -> int:
@@ -76,6 +76,20 @@ def count_training(source: DataSource) -> int:
         columns[e.folder].get(str(source.split_column), {}).get(e.path) for e in training.entries
     )
     return sum(not is_held_out(part or UNKNOWN, listed(source.test_value)) for part in parts)
+
+
+def listed_files(source: DataSource) -> list[Path]:
+    """The images that `load_data` would open, those of the test set included."""
+    return [entry.path for listing in _listings(source, True) for entry in listing.entries]
+
+
+def _listings(source: DataSource, needs_labels: bool) -> tuple[Listing, Listing]:
+    source.check()
+    listings = list_images(source, partial(_is_photograph, inspector=Inspector()), needs_labels)
+    images = sum(len(listing.entries) for listing in listings)
+    work = f"A set of {images:,} images"
+    require_memory(images * LEAST_BYTES, work, "Pick some of them with data.include")
+    return listings
 
 
 def _is_photograph(path: Path, inspector: Inspector) -> bool:
@@ -139,7 +153,7 @@ def _samples(
                 for heading, values in columns[entry.folder].items()
             }
             | {FOLDER: entry.folder},
-            **{key: value for key, value in vars(opened[entry.path]).items() if key != "subject"},
+            **opened[entry.path].facts,
         )
         for entry in listing.entries
         if entry.path in opened

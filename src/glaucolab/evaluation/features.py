@@ -2,17 +2,20 @@
 
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 from cachetools import LRUCache, cached
 
 from glaucolab._core.cache import ArrayCache, digest
 from glaucolab._core.errors import UserError
-from glaucolab._core.parallel import batches, parallel_map
+from glaucolab._core.parallel import batches, parallel_map, parallel_results, progress_bar
 from glaucolab._core.source import code_digest, modules_of
 from glaucolab.data.dataset import Sample
 from glaucolab.descriptors.fusion import Fusion
@@ -27,29 +30,74 @@ from glaucolab.model.describer import BATCH, Describer
 FRAME_MEMORY = 400e6
 MEMO_MEMORY = 600e6
 CANDIDATE_MEMORY = 200e6
-OUTLINES_KEPT = 10_000  # of 6 kB each
+OUTLINES_KEPT = 2500  # of 45 kB each
+
+Result = TypeVar("Result")
 
 
 def describe(describer: Describer, samples: Sequence[Sample]) -> np.ndarray:
     """A row for each sample, from the disk cache where it is there."""
-    if isinstance(describer.descriptor, Fusion):
-        return np.hstack([describe(part, samples) for part in parts_of(describer)])
-    if isinstance(describer.descriptor, Nothing):  # No image need be opened for that.
+    if isinstance(describer.descriptor, Nothing) or not samples:  # No image need be opened.
         return np.zeros((len(samples), 1), np.float32)
-    stored = _cache_of(describer)
-    rows = {_key(sample): stored.get(_key(sample)) for sample in samples}
+    parts = [_Stored(part) for part in parts_of(describer)]
 
-    def fill(batch: Sequence[Sample]) -> None:
-        features = describer.describe([frame_of(describer, sample) for sample in batch])
-        for sample, row in zip(batch, features, strict=True):
-            if not np.isfinite(row).all():
-                raise UserError(f"The descriptor gave NaN or infinity for {sample.name}.")
-            rows[_key(sample)] = row
-            stored.put(_key(sample), row)
+    def rows_of(batch: Sequence[Sample]) -> np.ndarray:
+        return np.hstack([part.rows(batch) for part in parts])
 
-    missing = [sample for sample in samples if rows[_key(sample)] is None]
-    parallel_map(fill, batches(missing, BATCH), "Describing")
-    return np.array([rows[_key(sample)] for sample in samples])
+    return np.vstack(list(_batch_by_batch(rows_of, samples)))
+
+
+def undescribed(describer: Describer, samples: Sequence[Sample]) -> list[Sample]:
+    """Those for which `describe` would have work to do."""
+    parts = parts_of(describer)
+    caches = [_cache_of(part) for part in parts if not isinstance(part.descriptor, Nothing)]
+    return [sample for sample in samples if not all(_key(sample) in each for each in caches)]
+
+
+def describe_with_each(images: Sequence[Sequence[tuple[Describer, Sample]]]) -> None:
+    """Only fill the cache. Each image comes as its describers, with its sample for each."""
+    stored: dict[Path, _Stored] = {}  # Two fusions may have a part in common.
+    describers = {id(describer): describer for needs in images for describer, _ in needs}
+    parts = {
+        number: [stored.setdefault(part.cache.folder, part) for part in map(_Stored, parts_of(one))]
+        for number, one in describers.items()
+    }
+
+    def fill(batch: Sequence[Sequence[tuple[Describer, Sample]]]) -> None:
+        wanted = defaultdict(list)
+        for describer, sample in chain.from_iterable(batch):
+            for part in parts[id(describer)]:
+                wanted[part].append(sample)
+        for part, samples in wanted.items():
+            part.rows(samples)
+
+    list(_batch_by_batch(fill, images))
+
+
+class _Stored:
+    """A describer and its cache."""
+
+    def __init__(self, describer: Describer) -> None:
+        self.describer, self.cache = describer, _cache_of(describer)
+
+    def rows(self, samples: Sequence[Sample]) -> np.ndarray:
+        rows = {_key(sample): self.cache.get(_key(sample)) for sample in samples}
+        if missing := {_key(s): s for s in samples if rows[_key(s)] is None}.values():
+            features = self.describer.describe([frame_of(self.describer, s) for s in missing])
+            for sample, row in zip(missing, features, strict=True):
+                if not np.isfinite(row).all():
+                    raise UserError(f"The descriptor gave NaN or infinity for {sample.name}.")
+                rows[_key(sample)] = row
+                self.cache.put(_key(sample), row)
+        return np.array([rows[_key(sample)] for sample in samples])
+
+
+def _batch_by_batch(work: Callable[[Any], Result], images: Sequence[Any]) -> Iterator[Result]:
+    """All of a batch's describers go before the next batch, while its frames are in memory."""
+    with progress_bar("Describing", len(images)) as progress:
+        for result in parallel_results(work, batches(images, BATCH)):
+            yield result
+            progress.update(min(BATCH, len(images) - progress.n))
 
 
 def parts_of(describer: Describer) -> list[Describer]:
@@ -98,6 +146,7 @@ class Features:
     def __init__(self, describer: Describer, samples: Sequence[Sample], searched: bool) -> None:
         """Does now, with every core, the work that the folds would otherwise wait for."""
         self.describer = describer
+        self.nbytes = 4 * len(samples) * len(describer.feature_names())
         if searched:
             # Held for the length of the search, each with the memo that its candidates share.
             frames = parallel_map(partial(frame_of, describer), samples, "Framing")

@@ -11,6 +11,7 @@ from glaucolab.evaluation.protocol import ValidationProtocol
 from glaucolab.optimizers.search import Splits
 
 FINAL = "final"
+MANY_GROUPS = 10_000
 
 
 @dataclass(frozen=True)
@@ -78,11 +79,25 @@ def _stratified(labels: np.ndarray, groups: np.ndarray, count: int, seed: int, k
             )
     if len(set(groups)) == len(groups):
         return list(StratifiedKFold(count, shuffle=True, random_state=seed).split(labels, labels))
-    splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-    splits = list(splitter.split(labels, labels, groups))
+    if len(set(groups)) > MANY_GROUPS:
+        splits = _dealt(labels, groups, count, seed)
+    else:
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        splits = list(splitter.split(labels, labels, groups))
     if not all(len(test) and len(set(labels[train])) == 2 for train, test in splits):
         raise UserError(f"The patients cannot be split into {count} usable folds. Lower {key}.")
     return splits
+
+
+def _dealt(
+    labels: np.ndarray, groups: np.ndarray, count: int, seed: int
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Groups of each make-up are dealt out in turn. `StratifiedGroupKFold` would take minutes."""
+    group_of = np.unique(groups, return_inverse=True)[1]
+    cases, sizes = np.bincount(group_of, labels), np.bincount(group_of)
+    order = np.lexsort([np.random.default_rng(seed).random(len(sizes)), sizes, cases])
+    fold_of = np.argsort(order)[group_of] % count
+    return [(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)]
 
 
 def _leaving_out(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from glaucolab._core.cache import ArrayCache, digest
-from glaucolab._core.parallel import parallel_map
+from glaucolab._core.parallel import cores, parallel_map
 from glaucolab.classifiers.scores import decision_scores
 from glaucolab.data.dataset import Dataset
 from glaucolab.evaluation.covariates import CovariateTable
@@ -24,6 +24,9 @@ from glaucolab.model.describer import Describer
 from glaucolab.model.novelty import Novelty
 from glaucolab.model.trained import TrainedModel
 from glaucolab.optimizers.search import Search, Winner
+
+# Fewer folds run at once if their copies of the features would take more than this for each core.
+FOLD_MEMORY, COPIES_IN_A_FOLD = 1e9, 5
 
 
 @dataclass(frozen=True)
@@ -80,10 +83,11 @@ class Validation:
         self.plan, self.protocol = plan, protocol
         self.describer, self.search, self.checkpoints = describer, search, checkpoints
         self.features = Features(describer, dataset.samples, search.space.varies("descriptor"))
+        self.at_once = int(cores() * FOLD_MEMORY) // (COPIES_IN_A_FOLD * self.features.nbytes) or 1
 
     def run(self) -> Result:
         tunings = self.plan.tunings
-        found = parallel_map(self._tune, tunings, "Tuning")
+        found = parallel_map(self._tune, tunings, "Tuning", self.at_once)
         winners = {id(tuning): winner for tuning, winner in zip(tunings, found, strict=True)}
 
         has_masks = any(sample.mask_path for sample in self.dataset.samples)
@@ -93,7 +97,7 @@ class Validation:
         ]
         whole = self.plan.final
         jobs.append(partial(self._fit, whole.rows, whole, winners[id(whole)]))
-        *folds, final = parallel_map(lambda job: job(), jobs)
+        *folds, final = parallel_map(lambda job: job(), jobs, "Fitting", self.at_once)
 
         features = self.features(final.descriptor_params)
         return Result(
@@ -164,7 +168,7 @@ class Validation:
 
             return learning_curve(fold, self.labels, self.groups, test_scores)
 
-        return pd.concat(parallel_map(curve, range(len(tested)), "Learning curve"))
+        return pd.concat(parallel_map(curve, range(len(tested)), "Learning curve", self.at_once))
 
     def _predictions(self, by_fold: Sequence[pd.DataFrame]) -> pd.DataFrame:
         parts = [

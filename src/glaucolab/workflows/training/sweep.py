@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import optuna
@@ -28,6 +28,7 @@ from glaucolab.workflows.training.planning import PlannedRun
 from glaucolab.workflows.training.plugins import refuse_edited
 from glaucolab.workflows.training.settings import Job
 from glaucolab.workflows.training.splitting import forget_data
+from glaucolab.workflows.training.spreading import Shares, spread_checking, spread_describing
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +59,7 @@ class Batch:
     experiment_id: str | None = None  # None under another sweeper
     parent_id: str | None = None
     backlog: Backlog | None = None  # if the jobs run in the sweep's own process
+    started: float = field(default_factory=time.time)
 
     @_quiet_optuna()
     def run(self, job: Job, number: int) -> Outcome:
@@ -76,12 +78,18 @@ class Batch:
             log.info("[%d/%d] %s: failed", number + 1, self.size, name)
             return Outcome(name, error=describe_error(error))
         seconds = time.perf_counter() - started
-        log.info("[%d/%d] %s: AUC %.3f (%.1f s)", number + 1, self.size, name, auc, seconds)
+        took = f"{seconds:.1f} s{self._time_left(number + 1)}"
+        log.info("[%d/%d] %s: AUC %.3f (%s)", number + 1, self.size, name, auc, took)
         return Outcome(name, run_id)
 
+    def _time_left(self, done: int) -> str:
+        """Only runs that take turns tell how long the rest will take."""
+        minutes = (time.time() - self.started) / 60 / done * (self.size - done)
+        return f"; about {minutes:,.0f} minutes left" if self.backlog and minutes >= 2 else ""
 
-# Runs the jobs at these positions, anywhere, each through `Batch.run`.
-Launch = Callable[[Sequence[int], Batch], Sequence[Outcome]]
+
+# Runs the jobs at these positions, anywhere, each through the `run` of what it is given.
+Launch = Callable[[Sequence[int], Batch | Shares], Sequence[Outcome]]
 
 
 @_quiet_optuna()
@@ -95,6 +103,8 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
     name, database = names.pop(), embedded_database()
     opened = None if database and not database.exists() else open_experiment(name)
     forget_data()
+    if is_spread := jobs[0].choices["hydra/launcher"] != "basic":
+        spread_checking(jobs, launch)
     runs = PlannedRun.all_of(jobs)
     refuse_edited({plugin for planned in runs for plugin in planned.code.plugins})
     experiment_id = opened or open_experiment(name)
@@ -113,6 +123,9 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
             "Skipping %d of %d runs: they have finished before.", len(outcomes), len(positions)
         )
 
+    if is_spread:
+        spread_describing([runs[position] for position in waiting], launch)
+
     identity = digest(sorted(positions))
     if len(positions) == 1:
         outcomes += launch(waiting, Batch(1, experiment_id)) if waiting else []
@@ -121,9 +134,8 @@ def sweep(jobs: Sequence[Job], launch: Launch, preset: str | None, command: str)
         title = f"{preset or 'sweep'}: {len(positions)} runs on {runs[0].data.dataset.name}"
         with record_run(experiment_id, title, Kind.SWEEP, tags) as parent:
             batch = Batch(len(waiting), experiment_id, parent.run_id)
-            if jobs[0].choices["hydra/launcher"] == "basic":
-                launch = partial(_launch_here, launch)
-            outcomes += launch(waiting, batch) if waiting else []
+            start = launch if is_spread else partial(_launch_here, launch)
+            outcomes += start(waiting, batch) if waiting else []
             parent.failed = any(outcome.error for outcome in outcomes)
     if waiting:
         trim_cache()

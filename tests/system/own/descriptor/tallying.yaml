@@ -1,0 +1,2 @@
+model:
+  _target_: tallying.Tallying
