@@ -17,10 +17,13 @@ import glaucolab
 from glaucolab import UserError
 from glaucolab._core.source import PACKAGE
 from glaucolab.data.demo import demo_eye, write_demo
+from glaucolab.data.images import read_image
 from glaucolab.descriptors import Pretrained
 from glaucolab.imaging import known
 from glaucolab.imaging.examination import examine
+from glaucolab.imaging.framing import Framing
 from glaucolab.model import ready
+from glaucolab.model.describer import Describer
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest
 from glaucolab.workflows.models.finding import find_model
 from training.ready import write_ready_model
@@ -63,8 +66,8 @@ def rewrite(tmp_path, monkeypatch):
 def test_it_answers_by_the_first_feature_of_pretrained(photos, scores):
     model = ready.ready_model(ready.read_numbers())
     rows = model.predict([(photos / name).read_bytes() for name in scores["image"]], True)
-    seen = examine(glaucolab.data.images.read_image(photos / scores["image"][0]))
-    describer = type(model.describer)(model.describer.framing, "rgb", "none", Pretrained())
+    seen = examine(read_image(photos / scores["image"][0]))
+    describer = Describer(Framing(), "rgb", "none", Pretrained())
     (expected,) = describer.describe([describer.frame(seen.photograph, anatomy=seen.anatomy)])
     np.testing.assert_array_equal(rows["features"][0], expected)
     assert scores["probability"][0] == pytest.approx(1 / (1 + np.exp(-expected[0])), abs=1e-6)

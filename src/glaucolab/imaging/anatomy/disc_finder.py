@@ -46,7 +46,7 @@ def locate_roughly(small: np.ndarray, field: np.ndarray) -> tuple[Disc, float]:
 def standardised(view: np.ndarray, field: np.ndarray) -> np.ndarray:
     """The network's input: each colour's spread within the field is 1, and the outside is 0."""
     mean, deviation = np.array(cv2.meanStdDev(view, mask=field), np.float32)[..., None]
-    return np.clip((view.transpose(2, 0, 1) - mean) / (deviation + 2), -4, 4) * field
+    return np.clip((np.array(cv2.split(view)) - mean) / (deviation + 2), -4, 4) * field
 
 
 def _look(rgb: np.ndarray, field: np.ndarray, about: Disc, span: float) -> tuple[Disc, float]:

@@ -22,6 +22,13 @@ from glaucolab.model.trained import TrainedModel
 NUMBERS = Path(__file__).with_name("numbers.json")
 
 
+class NoFraming(Framing):
+    """The network reads only the close-up, and a frame would add a fifteenth to the time."""
+
+    def frame(self, *photograph: object, **known: object) -> Frame:
+        return Frame(np.empty((0, 0, 3), np.uint8))
+
+
 class Signs:
     """What `Pretrained` gives, without being an estimator, which would load scikit-learn."""
 
@@ -51,7 +58,7 @@ def read_numbers() -> dict[str, Any]:
 def ready_model(numbers: Mapping[str, Any]) -> TrainedModel:
     """The model that these numbers make of the packaged network."""
     return TrainedModel(
-        Describer(Framing(), "rgb", "none", cast(Any, Signs())),
+        Describer(NoFraming(), "rgb", "none", cast(Any, Signs())),
         OwnScore(),
         Decision(threshold=numbers["threshold"]),
         Novelty.of(numbers["novelty"]),
