@@ -56,7 +56,7 @@ def test_a_crop_of_the_disc_and_a_padded_copy_are_known():
 def test_other_eyes_in_the_same_field_are_not_even_near():
     others = [demo_eye(seed, False, whole=seed % 2) for seed in range(3, 23)]
     for table in (TABLE, known_images()):
-        assert min(table.distance(eye, glance(eye).disc) for eye in others) > 190
+        assert min(table.distance(eye, glance(eye).disc) for eye in others) > 200
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 900), (64, 64)])
@@ -85,8 +85,8 @@ def test_the_method_is_still_the_one_that_wrote_the_packaged_file():
     """If this fails, raise METHOD, write the file again, and renew these first 192 bits."""
     table = KnownImages.of([(demo_eye(0, glaucoma=False), Disc(128, 128, 70))])
     then = (
-        "e6a659f4217fe06f6666d3663e1c2ee37367ac646ce24c06",
-        "e6a2dcfe01bf38e17766b965bbcf87f93133dfd111994683",
+        "e68679fc297fb47fe36ed3663c1d2cc37327ac106ce24c04",
+        "e6a2d0fe11bf38e15766b965bfcf87fb31719fd901994083",
     )
     for now, text in zip((table.wholes, table.discs), then, strict=True):
         assert np.bitwise_count(now[0, :3] ^ np.frombuffer(bytes.fromhex(text), "<u8")).sum() < 6

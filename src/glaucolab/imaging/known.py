@@ -36,7 +36,7 @@ MOVES = list(product(1.3 * np.arange(-2, 3), (0.94, 1, 1.06)))
 ROUGH_MOVES = [(-1.8, 1), (0, 1), (1.8, 1)]
 ROUGH_WORDS = [0, 1, 3, 4]  # of a fingerprint: the longer waves, which a shift changes least
 SHORTLIST = 8
-MOST_DIFFERENT = 160  # bits; other eyes differ in 288, give or take 13
+MOST_DIFFERENT = 175  # bits; other eyes differ in 288, give or take 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,12 +120,14 @@ def _views(rgb: np.ndarray, disc: Disc) -> list[np.ndarray]:
 
 
 def _vessels(grey: np.ndarray) -> np.ndarray:
-    """Thin dark lines, at an even contrast. The edges of the field and of the disc leave none."""
+    """Thin dark lines. Their contrast is evened out, so that no one line or speck decides."""
     light = np.log(cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.6) + 8)
-    lines = cv2.morphologyEx(light, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))
-    lines -= cv2.blur(lines, (13, 13))
-    power = cv2.blur(lines**2, (15, 15))
-    return lines / np.sqrt(power + (0.3 * cv2.mean(power)[0] + 1e-9))
+    # Without a dark margin, the slivers beside a round field would pass for lines.
+    margined = cv2.copyMakeBorder(light, 4, 4, 4, 4, cv2.BORDER_CONSTANT)
+    lines = cv2.morphologyEx(margined, cv2.MORPH_BLACKHAT, np.ones((7, 7), np.uint8))[4:-4, 4:-4]
+    lines = lines - cv2.blur(lines, (13, 13))
+    power = cv2.blur(lines**2, (7, 7))
+    return lines / np.sqrt(power + (0.05 * cv2.mean(power)[0] + 1e-9))
 
 
 def _cosines(moves: list[tuple[float, float]]) -> np.ndarray:

@@ -24,6 +24,7 @@ from glaucolab.tracking.runs.queries import StoredRun, lineage_of
 from glaucolab.tracking.schema import Artifact, Param
 
 FINGERPRINTS = FILE.relative_to(PACKAGE.parent).as_posix()  # in a bundle of code
+MOST_MISSED = 0.25  # copies for each that is recognised, in the most degraded sets that were tried
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,13 @@ def _with_network(dataset: Dataset, groups: np.ndarray, model: Model) -> Overlap
             counted(count, "image"),
             dataset.name,
         )
-    return Overlap(is_known, known is not None, ())
+    if may_be_missed := 0 < len(dataset) - count <= MOST_MISSED * count:
+        log.warning(
+            "The others are so few that they may be copies that were not recognised. The figures "
+            "may flatter the model, and cannot win it a promotion. If they are new, give them a "
+            "folder of their own."
+        )
+    return Overlap(is_known, known is not None and not may_be_missed, ())
 
 
 def _fingerprints_in(model: Model) -> KnownImages | None:
