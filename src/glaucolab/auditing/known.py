@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from glaucolab._core.cache import ArrayCache, content_digest
-from glaucolab._core.parallel import parallel_map
+from glaucolab._core.parallel import one_thread_each, parallel_map
 from glaucolab._core.source import code_digest
 from glaucolab.data import inspection
 from glaucolab.data.dataset import Sample
@@ -16,6 +16,7 @@ from glaucolab.imaging.known import KnownImages
 ENOUGH = 256  # pixels a side, to which a large JPEG may shrink as it is read
 
 
+@one_thread_each()  # BLAS's own threads would spin on these many small products.
 def known_samples(samples: Sequence[Sample], groups: np.ndarray, known: KnownImages) -> np.ndarray:
     """Which samples are in one group with a photograph that is `known`."""
     tables = [content_digest(table.tobytes()) for table in dataclasses.astuple(known)]
