@@ -188,7 +188,8 @@ def _data(training: Training) -> list[str]:
 
 def _method(training: Training) -> str:
     if parent := training.parent:
-        origin = f"It was adapted from {parent.name} (run {parent.run_id[:8]})"
+        run = "the ready model" if "parent.ready" in training.params else f"run {parent.run_id[:8]}"
+        origin = f"It was adapted from {parent.name} ({run})"
         method = markdown_text(f"{origin}. Validation: {training.protocol}.")
         return " ".join([method, *adaptation.verdict(training.metrics)])
     axes = [axis for axis in training.axes if axis != "validation"]

@@ -50,7 +50,7 @@ class Param:
     # Of a configuration that `adapt` made:
     PARENT = "parent"  # the run of the model that it corrects, or a hash of one that has none
     PARENT_IS_DEMO = "parent.demo"
-    PARENT_IS_READY = "parent.ready"  # "true" for the ready model, which no run made
+    READY_PARENT = "parent.ready"  # its name, if it is the ready model, which no run made
     SITE_CHECKED = "data.overlap_checked"  # as OVERLAP_CHECKED, of its parent's training images
     PREVALENCE = "validation.prevalence"  # that its probabilities assume, if one was stated
 

@@ -25,6 +25,7 @@ from glaucolab.tracking.runs.evaluations import (
 from glaucolab.tracking.runs.queries import StoredRun, configurations, resolve_runs, stored_run
 from glaucolab.tracking.schema import Artifact, Kind, Param, Tag, is_unchecked, optimism
 from glaucolab.workflows.compare import page_at, read_predictions, read_subgroups
+from glaucolab.workflows.models.defaults import BUILTIN
 
 # The run that trained a model, or else the model's address; and one of its evaluations.
 Tested = tuple[str, Evaluation]
@@ -70,7 +71,8 @@ def tests_of(run: StoredRun) -> list[Tested]:
 
 
 def model_of(evaluation: Evaluation) -> str:
-    return origin_of(evaluation) or evaluation.run.params[Param.MODEL]
+    address = evaluation.run.params.get(Param.MODEL, "")
+    return address if address.startswith(f"{BUILTIN}:") else origin_of(evaluation) or address
 
 
 def training_run(model: str) -> StoredRun | None:

@@ -169,11 +169,14 @@ def test_a_copy_of_a_training_image_is_flagged(put, photos, monkeypatch):
 def test_an_adapted_one_is_promoted_and_outlives_the_packages_own(lab, photos, tmp_path):
     site, other = (write_demo(tmp_path / f"site {seed}", 40, seed=seed) for seed in (6, 7))
     assert glaucolab.evaluate(other, model="builtin")["overlap_checked"][0]
+    assert NAME in lab("compare", "--outside")
     adapted = glaucolab.adapt(site, model="builtin")
     message = glaucolab.promote(adapted["run_id"][0]).message
     assert re.search("On site 7 .*before adapting", message)
     folder = glaucolab.export("adapted")
-    assert f"> # The ready model: {NAME}" in (folder / "MODEL_CARD.md").read_text()
+    card = (folder / "MODEL_CARD.md").read_text()
+    assert f"adapted from {NAME} (the ready model)" in card
+    assert f"> # The ready model: {NAME}" in card
     before = lab("predict", photos, "--model", folder)
 
     later = shutil.copytree(PACKAGE, tmp_path / "later/glaucolab")

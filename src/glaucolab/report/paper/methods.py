@@ -132,8 +132,9 @@ def _settings(params: Mapping[str, str], part: str) -> str:
 
 
 def _adaptation(made: Development, result: Scored) -> Iterator[str]:
+    parent = made.params.get("parent.ready") or made.params["parent"][:8]
     yield (
-        f"An existing model ({made.params['parent'][:8]}) was adapted to these images: its "
+        f"An existing model ({parent}) was adapted to these images: its "
         "probabilities and its threshold were fitted again."
     )
     if (rule := made.params["validation.threshold"]) == "balanced":

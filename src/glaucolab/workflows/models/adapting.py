@@ -230,7 +230,7 @@ def _params(parent: Parent, site: SiteData, aim: Aim) -> dict[str, object]:
     return {
         Param.PARENT: parent.run_id or digest(parent.model.manifest.declared),
         Param.PARENT_IS_DEMO: parent.model.is_demo,
-        Param.PARENT_IS_READY: parent.model.manifest.is_ready_model or None,
+        Param.READY_PARENT: parent.found.name if parent.model.manifest.is_ready_model else None,
         Param.SITE_CHECKED: site.is_checked,
         Param.PREVALENCE: aim.prevalence,
     }

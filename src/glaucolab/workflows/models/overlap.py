@@ -105,7 +105,7 @@ def _with_runs(
             missing,
             len(trained_on),
         )
-    elif Param.PARENT in runs[-1].params and Param.PARENT_IS_READY not in runs[-1].params:
+    elif Param.PARENT in runs[-1].params and Param.READY_PARENT not in runs[-1].params:
         log.warning(
             "The model was adapted from one whose run is not in this store. If that was trained "
             "on any of these images, the figures flatter it. They cannot win it a promotion."
