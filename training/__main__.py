@@ -4,11 +4,12 @@ import click
 
 from training.disc_finder.command import disc_finder
 from training.known import known
+from training.normal_rims import normal_rims
 from training.outlines.command import outlines
 from training.side.command import side
 
 main = click.Group(
-    commands=[disc_finder, known, outlines, side],
+    commands=[disc_finder, known, normal_rims, outlines, side],
     help="Train the networks that ship in glaucolab, on a CPU. Needs the extra `training`.",
 )
 

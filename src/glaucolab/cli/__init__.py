@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from glaucolab import __version__
-from glaucolab.cli import analysis, anatomy, models, registry, running
+from glaucolab.cli import analysis, anatomy, models, registry, reviewing, running
 from glaucolab.cli.messages import say_error, say_interrupted
 from glaucolab.tracking.location import pin_store
 from glaucolab.workflows.process import own_messages
@@ -34,7 +34,7 @@ def glaucolab() -> None:
     """
 
 
-for _module in (running, analysis, anatomy, registry, models):
+for _module in (running, analysis, anatomy, registry, models, reviewing):
     for _command in _module.COMMANDS:
         glaucolab.add_command(_command)
 

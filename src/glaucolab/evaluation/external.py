@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from itertools import compress
 
@@ -36,15 +36,26 @@ def guesses_for(model: TrainedModel, samples: Sequence[Sample]) -> pd.DataFrame:
     return model.answer(findings_for(samples), list(features), covariates)
 
 
+class Examiner:
+    """What a model sees in an image, from the disk cache where it is there."""
+
+    def __init__(self) -> None:
+        self._stored = ArrayCache("findings", code_digest(Findings.__module__))
+
+    def findings(self, digest: str, pixels: Callable[[], np.ndarray]) -> Findings:
+        """Of the file with this hash, which `pixels` decodes."""
+        if (text := self._stored.get(digest)) is None:
+            text = np.array(json.dumps(asdict(Findings.of(examine(pixels())))))
+            self._stored.put(digest, text)
+        return Findings(**json.loads(text.item()))
+
+
 def findings_for(samples: Sequence[Sample]) -> list[Findings]:
-    """What a model sees in each image, from the disk cache where it is there."""
-    stored = ArrayCache("findings", code_digest(Findings.__module__))
+    """What a model sees in each of these images."""
+    examiner = Examiner()
 
     def findings_of(sample: Sample) -> Findings:
-        if (text := stored.get(sample.digest)) is None:
-            text = np.array(json.dumps(asdict(Findings.of(examine(sample.pixels())))))
-            stored.put(sample.digest, text)
-        found = Findings(**json.loads(text.item()))
+        found = examiner.findings(sample.digest, sample.pixels)
         if sample.mask_path is None:
             return found
         # The user's mask says where the disc is.

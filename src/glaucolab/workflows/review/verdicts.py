@@ -24,10 +24,6 @@ _WAY_OUT = "Start the review again with --verdicts FILE.jsonl, in a folder that 
 Image = tuple[str, str]  # the path below the data folder, and the hash of the file
 
 
-class Overtaken(UserError):
-    """The image was graded elsewhere after the page was shown."""
-
-
 def _new_id() -> str:
     return uuid.uuid4().hex
 
@@ -99,7 +95,7 @@ class VerdictLog:
         with self._turn():
             other = self.read().standing.get((verdict.image, verdict.digest))
             if other and other.id != replaces:
-                raise Overtaken(
+                raise UserError(
                     f"Not saved: {other.grader} has meanwhile graded this image as {other.grade}. "
                     "Grade it again to replace that verdict."
                 )

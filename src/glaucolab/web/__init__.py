@@ -1,0 +1,1 @@
+"""The pages of `glaucolab review`, and the server behind them."""
