@@ -41,7 +41,7 @@ def _as_text(value: object) -> str:
     return f"{value.__module__}.{value.__qualname__}" if isfunction(value) else str(value)
 
 
-def content_digest(data: bytes) -> str:
+def content_digest(data: bytes | memoryview) -> str:
     """The hash by which a file is known."""
     return hashlib.sha256(data).hexdigest()[:32]
 

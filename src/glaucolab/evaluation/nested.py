@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from cachetools import LRUCache, cached
 
-from glaucolab._core.cache import ArrayCache, digest
+from glaucolab._core.cache import ArrayCache, content_digest, digest
 from glaucolab._core.parallel import cores, parallel_map
 from glaucolab.classifiers.scores import decision_scores
 from glaucolab.data.dataset import Dataset
@@ -189,11 +190,17 @@ class Validation:
             describer.masking_found_disc() if has_masks else describer,
             final.classifier,
             final.decision,
-            Novelty().fit(features, self.groups),
+            _novelty_of(features, self.groups),
             Novelty().fit(np.array([s.traits for s in self.dataset.samples]), self.groups),
             expects_colour=all_colour and describer.channel != "gray",
             combiner=final.combiner,
         )
+
+
+@cached(LRUCache(1), key=lambda *arrays: tuple(content_digest(np.ravel(a).data) for a in arrays))
+def _novelty_of(features: np.ndarray, groups: np.ndarray) -> Novelty:
+    """A sweep's next run often differs only in its classifier."""
+    return Novelty().fit(features, groups)
 
 
 def labelled(dataset: Dataset, groups: np.ndarray) -> pd.DataFrame:

@@ -1,7 +1,8 @@
 """A trained model: encoded image files in, one row of answers for each out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import chain
 from typing import Any, Self
 
@@ -30,6 +31,10 @@ from glaucolab.model.storage.runtime.answers import (
 )
 
 FRAMES_AT_ONCE = 256
+
+
+def examine_file(file: bytes) -> Examination:
+    return examine(decode_image(file))
 
 
 @dataclass(frozen=True)
@@ -74,14 +79,18 @@ class TrainedModel:
     combiner: Combiner | None = None  # if it has covariates
 
     def predict(
-        self, files: Sequence[bytes], with_features: bool = False, covariates: Sequence[Values] = ()
+        self,
+        files: Sequence[bytes],
+        with_features: bool = False,
+        covariates: Sequence[Values] = (),
+        examined: Callable[[bytes], Examination] = examine_file,
     ) -> pd.DataFrame:
         """A row for each file. Guesses are still in it: `Model` withholds them."""
         findings: list[Findings] = []
         features: list[np.ndarray | None] = []
         with one_thread_each():
             for part in batches(files, FRAMES_AT_ONCE):
-                found, frames = zip(*parallel_map(self._look, part), strict=True)
+                found, frames = zip(*parallel_map(partial(self._look, examined), part), strict=True)
                 findings += found
                 features += self._describe(frames)
             answers = self.answer(findings, features, covariates)
@@ -136,9 +145,11 @@ class TrainedModel:
         # Every photograph from another camera is unfamiliar, so that alone earns no flag.
         return FAR if is_unfamiliar and found.is_odd else OK
 
-    def _look(self, file: bytes) -> tuple[Findings, Frame | None]:
+    def _look(
+        self, examined: Callable[[bytes], Examination], file: bytes
+    ) -> tuple[Findings, Frame | None]:
         try:
-            seen = examine(decode_image(file))
+            seen = examined(file)
         except UnreadableImage as error:
             return Findings(f"{UNREADABLE}: {error}", {}), None
         if seen.problem == NOT_FUNDUS:

@@ -35,7 +35,7 @@ from glaucolab.model.storage.runtime.manifest import (
     checksum,
     feature_summary,
 )
-from glaucolab.model.trained import TrainedModel
+from glaucolab.model.trained import TrainedModel, examine_file
 
 INPUTS = {"image": "binary"}
 LICENCES = {
@@ -163,7 +163,7 @@ def record_test_vectors(model: TrainedModel) -> list[dict[str, Any]]:
     """Generated images, with what the model gives for them now."""
     images = _generated_files()
     cells = [{c.covariate.name: _example(c, end) for c in _from_sheet(model)} for end in (0, -1)]
-    rows = model.predict(list(images.values()), True, cells).to_dict("records")
+    rows = model.predict(list(images.values()), True, cells, _examined).to_dict("records")
     numbers = [name for name, kind in COLUMNS.items() if kind == "Float64"]
     return [
         {
@@ -187,6 +187,9 @@ def _example(coding: Coding, end: int) -> Value:
     if coding.levels:
         return coding.levels[end]
     return coding.means[0] + (-coding.spread, coding.spread)[end] if coding.means else None
+
+
+_examined = cache(examine_file)  # No model has a part in it, and it takes longer than the rest.
 
 
 @cache
