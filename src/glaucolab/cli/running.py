@@ -1,5 +1,8 @@
 """The commands that start work or a server."""
 
+import sys
+from contextlib import AbstractContextManager, nullcontext
+
 import click
 
 from glaucolab.cli.options import port_option
@@ -9,10 +12,11 @@ from glaucolab.cli.options import port_option
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run(arguments: tuple[str, ...]) -> None:
     """Evaluate one configuration, or a sweep of them."""
-    from glaucolab.workflows.training.application import Application
+    with _looking_ahead(arguments):
+        from glaucolab.workflows.training.application import Application
 
-    application = Application(arguments)
-    application.start()
+        application = Application(arguments)
+        application.start()
     if not application.has_swept:
         return
     from glaucolab.report.leaderboard.text import leaderboard_text
@@ -25,6 +29,14 @@ def run(arguments: tuple[str, ...]) -> None:
         for first in (table.entries[0] for table in board.tables):
             click.echo(f"Files of {first.short_id}: {first.files}")
     require_success(application.outcomes)
+
+
+def _looking_ahead(arguments: tuple[str, ...]) -> AbstractContextManager[None]:
+    """Worth a process only while the libraries have yet to be loaded."""
+    from glaucolab.data.head_start import head_start
+
+    paths = [word.removeprefix("data.path=") for word in arguments if word.startswith("data.path=")]
+    return head_start(paths[-1]) if paths and "mlflow" not in sys.modules else nullcontext()
 
 
 @click.command()

@@ -9,6 +9,7 @@ from glaucolab._core.cache import ArrayCache, digest
 from glaucolab._core.errors import UserError
 from glaucolab._core.source import PLUMBING, Code, code_behind, installed_version, modules_of
 from glaucolab._core.words import some
+from glaucolab.data.head_start import end_head_start
 from glaucolab.evaluation.covariates import CovariateTable
 from glaucolab.evaluation.nested import Result, Validation
 from glaucolab.model.describer import Describer
@@ -29,7 +30,7 @@ NOT_COMPUTING = (
         f"glaucolab.{name}"
         for name in ("auditing", "model.storage.runtime.manifest", "report", "tracking")
     ),
-    *(f"glaucolab.data.{name}" for name in ("demo", "loading", "source", "summary")),
+    *(f"glaucolab.data.{name}" for name in ("demo", "head_start", "loading", "source", "summary")),
     *(f"glaucolab.workflows.training.{name}" for name in ("figures", "plugins", "settings")),
     *("hydra", "yaml"),
 )
@@ -53,6 +54,7 @@ class PlannedRun:
     def all_of(cls, jobs: Sequence[Job]) -> list["PlannedRun"]:
         """Every job's settings and limits are checked before any job's images are opened."""
         methods = [build_method(job.settings) for job in jobs]
+        end_head_start()
         runs = []
         for job, (describer, search) in zip(jobs, methods, strict=True):
             data = split_data(job.settings.data, job.settings.validation, job.settings.seed)
