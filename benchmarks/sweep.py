@@ -1,14 +1,17 @@
 """The benchmark sweep beside its baseline, and what one more run costs."""
 
 import json
+import re
 import sys
+from collections import Counter
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.timing import Timed, Workplace, heading, row
+from benchmarks.timing import Timed, Workplace, free_port, heading, row
 
 HERE = Path(__file__).parent
 EXTRA_RUNS = 20
+TRIVIAL = "descriptor=glcm", "channel=red", "classifier=logistic", "optimizer=none"
 
 
 def report(scratch: Path, data: Path) -> None:
@@ -30,10 +33,30 @@ def report(scratch: Path, data: Path) -> None:
         f" glaucolab {_accuracy(ours):.1%}, with the baseline's settings {_accuracy(alike):.1%}"
     )
 
-    trivial = *sweep, "descriptor=glcm", "channel=red", "classifier=logistic", "optimizer=none"
-    few = ours.glaucolab(*trivial, "classifier.model.C=range(1,3)")
-    many = ours.glaucolab(*trivial, f"classifier.model.C=range(3,{5 + EXTRA_RUNS})")
-    print(f"One more run in a sweep: {Timed((many.seconds - few.seconds) / EXTRA_RUNS)}")
+    print(f"One more run in a sweep: {_one_more_run(ours, sweep)[0]}")
+    port = free_port()
+    server = "server", "--port", port, "--workers", 1, "--backend-store-uri", "sqlite:///server.db"
+    with ours.serving(sys.executable, "-m", "mlflow", *server, port=port):
+        ours.environment["MLFLOW_TRACKING_URI"] = f"http://127.0.0.1:{port}"
+        took, asked = _one_more_run(ours, sweep)
+    files, others = (asked[kind] / EXTRA_RUNS for kind in ("files", "others"))
+    print(f"The same on a server: {took}, with {files:g} files and {others:g} other requests")
+
+
+def requests_in(server_log: str) -> Counter[str]:
+    """How many requests in an MLflow server's log carried `files`, and how many were `others`."""
+    paths = re.findall(r'"[A-Z]+ (/\S*) HTTP', server_log)
+    return Counter("files" if "/mlflow-artifacts/artifacts/" in p else "others" for p in paths)
+
+
+def _one_more_run(place: Workplace, sweep: tuple[str, ...]) -> tuple[Timed, Counter[str]]:
+    """The time of one, and the requests of all `EXTRA_RUNS`. The first sweep only warms up."""
+    seconds, asked = [], []
+    for values in ("1,2", "3,4", f"range(5,{7 + EXTRA_RUNS})"):
+        before = requests_in(place.server_log())
+        seconds.append(place.glaucolab(*sweep, *TRIVIAL, f"classifier.model.C={values}").seconds)
+        asked.append(requests_in(place.server_log()) - before)
+    return Timed((seconds[2] - seconds[1]) / EXTRA_RUNS), asked[2] - asked[1]
 
 
 def _accuracy(place: Workplace) -> float:

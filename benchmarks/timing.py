@@ -1,12 +1,14 @@
 """Whole processes, timed as users meet them."""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+import urllib.request
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,7 +37,12 @@ class Workplace:
         self.environment = os.environ | {
             "GLAUCOLAB_CACHE": str(folder / "cache"),
             "MLFLOW_TRACKING_URI": f"sqlite:///{folder}/mlruns/mlflow.db",
+            "MLFLOW_DISABLE_TELEMETRY": "true",
+            "MLFLOW_MODEL_CATALOG_URI": "",
+            "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
         }
+        self._log = folder / "server.log"
+        self._log.touch()
 
     def glaucolab(self, *arguments: object) -> Timed:
         return self.time(*GLAUCOLAB, *arguments)
@@ -55,10 +62,40 @@ class Workplace:
                 raise SystemExit(f"{command} failed:\n{errors.read()}")
             return Timed(seconds, peak / 1e6, output.read())
 
+    @contextmanager
+    def serving(self, *command: object, port: int) -> Iterator[Timed]:
+        """Runs a server for the length of the block. Gives the time that it took to answer."""
+        started = time.perf_counter()
+        with self._log.open("w") as log, self.start(*command, stdout=log, stderr=log) as server:
+            try:
+                while not _answers(port):
+                    if server.poll() is not None:
+                        raise SystemExit(f"{command} failed:\n{self.server_log()}")
+                    time.sleep(0.05)
+                yield Timed(time.perf_counter() - started)
+            finally:
+                with suppress(psutil.NoSuchProcess):
+                    for member in [*server.children(recursive=True), server]:
+                        member.terminate()
+
+    def server_log(self) -> str:
+        return self._log.read_text()
+
     def start(self, *command: object, **streams: object) -> psutil.Popen:
         return psutil.Popen(
             list(map(str, command)), cwd=self.folder, env=self.environment, **streams
         )
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
+        return True
+    return False
 
 
 def timed(work: Callable[[], object]) -> Timed:

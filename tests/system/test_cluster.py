@@ -10,6 +10,7 @@ from contextlib import ExitStack
 import pytest
 from joblib import cpu_count
 
+from benchmarks.sweep import requests_in
 from glaucolab.data.demo import write_demo
 from glaucolab.data.images import read_image
 from glaucolab.imaging.framing import Framing
@@ -61,6 +62,21 @@ def test_a_lost_or_late_reply_makes_no_double_run(remote, server, fault):
     (model,) = remote.client.search_logged_models([run.info.experiment_id])
     assert run.info.status == "FINISHED"
     assert [output.model_id for output in run.outputs.model_outputs] == [model.model_id]
+
+
+def test_one_more_run_makes_few_requests(remote, server):
+    most = "optimizer=grid", f"data.test_path={write_demo(remote.folder / 'new', 12, 5)}"
+
+    def asked(runs):
+        before = requests_in(server.process.out)
+        remote.sweep(*most, f"tracking.experiment=of{runs}", f"seed=range({runs})").succeeds()
+        counted = requests_in(server.process.out) - before
+        assert remote.statuses(experiment=f"of{runs}") == {"FINISHED": runs}
+        return counted
+
+    one_more = asked(3) - asked(2)
+    assert one_more["files"] > 0
+    assert 0 < one_more["others"] <= 15
 
 
 def test_every_launcher_gives_the_same_predictions_under_one_parent(lab, cluster, server):

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 import mlflow.artifacts
-import mlflow.pyfunc
 from mlflow.entities import LoggedModel, LoggedModelOutput
 from mlflow.exceptions import MlflowException
 from mlflow.models import Model, ModelSignature
@@ -24,7 +23,7 @@ from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest
 from glaucolab.model.storage.saving import save_model
 from glaucolab.model.trained import TrainedModel
 from glaucolab.tracking import loader
-from glaucolab.tracking.internals.artifacts import upload_missing
+from glaucolab.tracking.internals.artifacts import save_pyfunc, upload_missing
 from glaucolab.tracking.location import is_server
 from glaucolab.tracking.runs.recording import Record
 from glaucolab.tracking.store import open_store, relocated, store_errors, unless_missing, write_once
@@ -143,7 +142,7 @@ def on_this_machine(location: str) -> Path:
 def _as_pyfunc(contents: Path, pins: Sequence[str], description: Model, folder: Path) -> None:
     """Our files as an MLflow model. `contents` must lie in a scratch folder."""
     own_loader = _write_loader(contents.parent)
-    mlflow.pyfunc.save_model(
+    save_pyfunc(
         folder,
         loader_module=own_loader.stem,
         data_path=str(contents),

@@ -1,6 +1,5 @@
 """Reading a stored run's files."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from pyarrow import csv
 
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import parallel_map
+from glaucolab.tracking.internals.artifacts import download
 from glaucolab.tracking.location import is_server, store_uri, without_passwords
 from glaucolab.tracking.runs.queries import StoredRun
 from glaucolab.tracking.schema import Artifact
@@ -22,9 +22,7 @@ _OUTPUTS = {"image": pa.string(), "probability": pa.float64(), "prediction": pa.
 @store_errors()
 def read_text(run: StoredRun, name: str) -> str:
     if not run.artifact_uri.startswith("file:"):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(open_store().download_artifacts(run.run_id, name, folder))
-            return path.read_bytes().decode()
+        return download(run.artifact_uri, name).decode()
     # MLflow's client would look the run up and copy the file, at many times the cost.
     path = Path(local_file_uri_to_path(run.artifact_uri), name)
     if not path.exists():

@@ -25,6 +25,7 @@ from glaucolab._core.words import counted
 from glaucolab.auditing.known import known_samples
 from glaucolab.auditing.same_eye.search import map_vessels
 from glaucolab.data.dataset import Sample
+from glaucolab.data.head_start import end_head_start
 from glaucolab.data.images.limits import UnreadableImage
 from glaucolab.data.inspection import Inspector, NotFundus
 from glaucolab.data.loading import listed_files
@@ -64,6 +65,7 @@ def spread_checking(jobs: Sequence[Job], launch: Launch) -> None:
     """Check the new images and map their vessels, unless they are too few to be worth a job."""
     # A mistyped setting stops the sweep here, before any job starts.
     describers = [build_method(job.settings)[0] for job in jobs]
+    end_head_start()
     sources = {digest(job.settings.data): job.settings.data for job in jobs}.values()
     paths = sorted({path for source in sources if source.path for path in listed_files(source)})
     new = list(compress(paths, parallel_map(Inspector().is_new, paths, "Reading images")))
