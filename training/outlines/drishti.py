@@ -18,6 +18,7 @@ EXPERTS = 4
 class Case:
     photograph: Path
     patient: int
+    is_glaucoma: bool  # by the experts' vote; the outlining network never sees it
     ratio: float  # the mean of the experts' vertical cup-to-disc ratios
     standard: Outline  # what three of the four marked, by which the set's authors judge
     unanimous: Outline  # the same disc, with the cup that all four marked
@@ -34,18 +35,19 @@ class Case:
 
 
 def read_cases(folder: Path) -> list[Case]:
-    """The cases below a folder that also holds the workbook. Only its patients are read."""
+    """The cases below a folder that also holds the workbook."""
     files = {path.name.lower(): path for path in folder.rglob("*")}
-    workbook = files["drishti-gs1_diagnosis.xlsx"]
-    rows = pd.read_excel(workbook, engine="calamine", usecols=["Drishti-GS File", "Patient ID"])
-    return [_case(files, name.strip("'").lower(), patient) for name, patient in rows.to_numpy()]
+    columns = ["Drishti-GS File", "Patient ID", "Total"]
+    rows = pd.read_excel(files["drishti-gs1_diagnosis.xlsx"], engine="calamine", usecols=columns)
+    return [_case(files, name.strip("'").lower(), *facts) for name, *facts in rows.to_numpy()]
 
 
-def _case(files: dict[str, Path], name: str, patient: int) -> Case:
+def _case(files: dict[str, Path], name: str, patient: int, diagnosis: str) -> Case:
     disc, cup = (_votes(files[f"{name}_{part}segsoftmap.png"]) for part in ("od", "cup"))
     return Case(
         photograph=files[f"{name}.png"],
         patient=patient,
+        is_glaucoma={"Glaucomatous": True, "Normal": False}[diagnosis],
         ratio=float(np.loadtxt(files[f"{name}_cdrvalues.txt"]).mean()),
         standard=outline_of_masks(disc >= 3, cup >= 3),
         unanimous=outline_of_masks(disc >= 3, cup == EXPERTS),
