@@ -1,0 +1,205 @@
+"""The review's pages, without a browser."""
+
+import html
+import io
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+from PIL import Image
+from starlette.testclient import TestClient
+
+from glaucolab._core.errors import UserError
+from glaucolab.data.demo import demo_eye
+from glaucolab.report.csv_text import from_csv
+from glaucolab.web import app
+from glaucolab.workflows.review.opening import material_for
+from glaucolab.workflows.review.session import Review
+from glaucolab.workflows.review.verdicts import LOG_NAME
+
+ORIGIN = "http://localhost"
+
+
+class Tab(TestClient):
+    def __init__(self, review):
+        super().__init__(app.review_app(review), ORIGIN, headers={"Origin": ORIGIN})
+        self.review = review
+
+    def page(self, row, rest=""):
+        return f"/eyes/{self.review.eyes[row].key}{rest}"
+
+    def text(self, address):
+        page = self.get(address).raise_for_status().text
+        return " ".join(html.unescape(re.sub("<[^>]*>", "", page)).split())
+
+    def rows(self, query):
+        keys = re.findall(r'href="/eyes/(\w+)', self.get(f"/?{query}").raise_for_status().text)
+        return [self.review.rows[key] for key in keys]
+
+
+@pytest.fixture
+def run(lab):
+    return lab.first_run()
+
+
+@pytest.fixture
+def photos(lab, run, tmp_path):
+    """The run's images, moved to where a test may change them."""
+    return shutil.copytree(lab.eyes, tmp_path / "moved" / lab.eyes.name)
+
+
+@pytest.fixture
+def material(photos):
+    return material_for(f"data.path={photos}")
+
+
+@pytest.fixture
+def tab(material):
+    return Tab(Review(material, "Ann"))
+
+
+def test_the_gallery_sorts_and_filters_the_held_out_answers(lab, run, tab):
+    table = lab.table(run)
+    wrong = table[table["label"] != table["prediction"]]
+    assert 0 < len(wrong) < app.PAGE
+    assert tab.rows("sort=probability") == list(table["probability"].nlargest(app.PAGE).index)
+    assert (
+        set(tab.rows("sort=error")[: len(wrong)]) == set(tab.rows("call=wrong")) == {*wrong.index}
+    )
+    assert tab.rows("call=missed") == list(wrong.index[wrong["label"] == 1])
+    assert tab.rows("label=normal&probability_to=0.4") == list(
+        table.query("label == 0 and probability <= 0.4").index
+    )
+    assert tab.rows("") + tab.rows("page=2") == list(table.index)
+    tab.review.fill(range(8))
+    ratios = tab.review.table["vertical_cdr"].dropna()
+    assert tab.rows("sort=ratio-up&ratio_from=0") == list(ratios.sort_values(kind="stable").index)
+    for query in "sort=size", "quality_from=high":
+        assert tab.get(f"/?{query}").status_code == 400
+
+
+def test_by_default_no_page_depends_on_the_answers(material):
+    held_out = material.held_out
+    opposite = held_out.assign(**(1 - held_out[["probability", "prediction"]]), threshold=0.123)
+    ours, other = (Tab(Review(replace(material, held_out=h), "Ann")) for h in (held_out, opposite))
+    page = ours.page(0)
+    for address in "/", "/grade?sort=random", "/verdicts", page, f"{page}?evidence=1":
+        assert ours.get(address).text == other.get(address).text
+    assert not ours.review.shown
+    assert "<polygon" not in ours.get("/grade").text
+    assert ours.get(f"{page}?answers=shown").text != other.get(f"{page}?answers=shown").text
+
+
+def test_an_eyes_page_explains_the_held_out_answer_or_says_that_it_does_not(lab, run, material):
+    recorded = lab.table(run).loc[0]
+    tab = Tab(Review(material, "Ann"))
+    text = tab.text(tab.page(0, "?answers=shown&evidence=1"))
+    threshold = lab.table(run, "folds.csv")["threshold"][recorded["fold"]]
+    assert f"is {recorded['probability']:.3f}, and the threshold {threshold:.3f}" in text
+    assert f"This explains the held-out answer. The model of fold {recorded['fold']}," in text
+    score, _ = material.answerer.scorer(material.eyes[0])
+    now = score([material.eyes[0].path.read_bytes()])["probability"][0]
+    assert now == pytest.approx(recorded["probability"], abs=1e-6)
+
+    for other in material.eyes[1:20]:  # The folds' models are now others.
+        shutil.copy(material.eyes[-1].path, other.path)
+    changed = material_for(f"data.path={material.eyes[0].folder}")
+    assert changed.answerer.scorer(changed.eyes[0])[1].startswith("This does not explain")
+
+
+def test_a_verdict_is_saved_undone_and_downloaded(lab, run, photos, tab):
+    first = tab.get("/grade")
+    row = tab.review.rows[first.url.path.rpartition("/")[2]]
+    eye = tab.review.eyes[row]
+    form = {"grade": "normal" if eye.label else "glaucoma", "remark": "=<b>notch</b>"}
+    second = tab.post(tab.page(row, "/verdict?sort=mix"), data=form)
+    assert second.url.path not in (first.url.path, "/verdicts")
+    assert "<b>notch" not in tab.get("/verdicts").text
+    assert "=<b>notch</b> Ann" in tab.text("/verdicts")
+    assert tab.rows("verdict=corrected") == [row]
+
+    again = tab.post(tab.page(row, "/verdict"), data={"grade": "ungradable", "remark": "mine"})
+    assert again.status_code == 409
+    assert ">mine</textarea>" in again.text
+    tab.get(tab.page(row + 1, "?answers=shown"))
+    tab.post(tab.page(row + 1, "/verdict"), data={"grade": "ungradable"})
+    sheet = from_csv(tab.get("/corrected-labels.csv").content.decode("utf-8-sig"))
+    graded = sheet.dropna(subset="Reviewed by")[["Label", "Reviewed blind"]]
+    assert graded.to_numpy().tolist() == [[form["grade"], "yes"], ["ungradable", "no"]]
+
+    tab.post(tab.page(row, "/undo"), data={"verdict": tab.review.verdicts()[row].id})
+    assert list(Review(tab.review.material, "Bo").verdicts()) == [row + 1]
+    assert (photos / LOG_NAME).exists()
+    assert lab.run(data=photos).info.run_id == run.info.run_id  # The log is no part of the data.
+
+
+def test_a_missing_or_changed_image_is_said_to_be_so_and_takes_no_verdict(tab):
+    eyes = tab.review.eyes
+    tab.post(tab.page(1, "/verdict"), data={"grade": "ungradable"})
+    eyes[0].path.unlink()
+    shutil.copy(eyes[2].path, eyes[1].path)
+    for row, words in enumerate(["file is missing", "file has changed"]):
+        assert words in tab.text(tab.page(row))
+        assert words in tab.text(tab.page(row, "/disc.jpg"))
+        assert tab.get(tab.page(row, "/photograph.jpg")).status_code == 400
+        assert tab.post(tab.page(row, "/verdict"), data={"grade": "normal"}).status_code == 409
+    assert "ungradable" not in tab.get("/corrected-labels.csv").text
+
+
+def test_other_sites_and_other_files_are_refused(tab, photos):
+    address, form = tab.page(0, "/verdict"), {"grade": "normal"}
+    for origin in "http://localhost:1", "null", "":
+        assert tab.post(address, data=form, headers={"Origin": origin}).status_code == 403
+    assert not (photos / LOG_NAME).exists()
+    assert tab.get("/", headers={"Host": "clinic.invalid"}).status_code == 400
+    embedded = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "image"}
+    assert tab.get(tab.page(0, "/disc.jpg"), headers=embedded).status_code == 403
+    for path in "/README.md", "/static/..%2Fapp.py", "/eyes/..%2FREADME.md/photograph.jpg":
+        assert tab.get(path).status_code == 404
+    assert tab.get(tab.page(0, "/photograph.jpg")).headers["Cache-Control"] == "no-store"
+    assert tab.post(address, content=bytes(app.LARGEST_FORM + 1)).status_code == 413
+
+
+def test_a_dropped_photograph_is_scored_and_leaves_nothing(lab, run, tab, tmp_path):
+    Image.fromarray(demo_eye(99, glaucoma=True)).save(file := io.BytesIO(), "PNG")
+    assert "not a readable JPEG" in tab.post("/score", content=b"text").text
+    tab.review.material.answerer.scorer(None)
+    before = {path: path.stat().st_size for path in tmp_path.rglob("*")}
+    page = tab.post("/score", content=file.getvalue()).text
+    assert {path: path.stat().st_size for path in tmp_path.rglob("*")} == before
+    (tmp_path / "new.png").write_bytes(file.getvalue())
+    row = from_csv(lab("predict", "new.png", "--model", f"runs:/{run.info.run_id}/model")).loc[0]
+    assert f"The probability is {row['probability']:.3f}" in page
+
+
+def test_a_folder_opens_before_it_is_scored_and_keeps_names_as_text(lab, run, put, tmp_path):
+    put("new/<b>.png", "new/2.png", "new/3.png", content=demo_eye(1, glaucoma=True))
+    put("new/broken.jpg", content=b"")
+    rows = "".join(
+        f"{n},{p},{site}\n" for n, p, site in [("<b>", 1, "<i>"), (2, 1, "x"), (3, 2, "x")]
+    )
+    put("new/facts.csv", content=f"Image,Patient,Site\n{rows}")
+    model = f"runs:/{run.info.run_id}/model"
+    tab = Tab(Review(material_for("new", model, keys=["data.subgroups=site"]), "Ann"))
+    assert "4 images still to be looked at" in tab.text("/")
+    assert not re.search("<[bi]>", tab.get("/").text + tab.get(tab.page(2)).text)
+    assert tab.rows("subgroup=site: x") == [0, 1]
+    assert tab.rows(f"patient={tab.review.eyes[0].key}") == [0, 2]
+    tab.review.fill_all()
+    assert tab.rows("flag=any") == [3]
+    expected = from_csv(lab("predict", "new/2.png", "--model", model))["probability"][0]
+    assert tab.review.table["probability"][0] == pytest.approx(expected)
+    page = tab.get("/grade")
+    for _ in range(3):
+        page = tab.post(f"{page.url.path}/verdict?sort=random", data={"grade": "normal"})
+    assert "Every image in this queue has a verdict" in page.text
+
+
+def test_what_cannot_be_reviewed_is_named(run):
+    for arguments, message in {
+        ("no_such_folder",): "no_such_folder does not exist",
+        (run.info.run_id, "builtin"): "Leave out --model",
+    }.items():
+        with pytest.raises(UserError, match=message):
+            material_for(*arguments)
