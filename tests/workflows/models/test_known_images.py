@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
+import glaucolab
 from glaucolab import UserError
 from glaucolab.data.demo import write_demo
 from glaucolab.data.images import read_image
@@ -15,6 +18,7 @@ from glaucolab.imaging.sighting import sight
 from glaucolab.tracking.runs.stored import StoredRun
 from glaucolab.workflows.compare import best_run
 from glaucolab.workflows.models.cards import card_of
+from tests.workflows.models.test_stored_form import edit_code
 
 REASON = "the ready model's network, which has already learnt the diagnoses"
 
@@ -69,6 +73,7 @@ def test_a_sweep_on_known_images_is_ranked_apart_and_promotes_its_honest_run(lab
     assert best_run().run_id == leaky
 
 
+@pytest.mark.system
 def test_only_known_images_mark_a_run_and_those_of_a_test_set_are_left_out(lab, teach, clinic):
     teach(first_of(clinic, 2))
     run = lab.run("descriptor=glcm", "classifier=logistic")
@@ -79,3 +84,64 @@ def test_only_known_images_mark_a_run_and_those_of_a_test_set_are_left_out(lab, 
     table = lab.table(tested, "test_predictions.csv")
     left_out = {Path(name).name for name in table["image"][table["overlaps"] == 1]}
     assert left_out == {file.name for file in first_of(clinic, 2)}
+
+
+def disguised(files, folder):
+    """Copies with other names, sizes and formats, in their class folders."""
+    for number, file in enumerate(files):
+        (place := folder / file.parent.name).mkdir(parents=True, exist_ok=True)
+        Image.open(file).resize((170, 140)).save(place / f"{file.stem[-3:]}{number}.png")
+    return folder
+
+
+def overlap_of(folder, model, *keys):
+    row = glaucolab.evaluate(folder, *keys, model=model).iloc[0]
+    return row["test_overlap"], row["overlap_checked"]
+
+
+def test_builtin_is_not_tested_on_known_images_or_their_patients(lab, teach, clinic, caplog):
+    files = first_of(clinic, 10)
+    teach(files[:2])
+    copies = disguised(files, Path("copies"))
+    names = sorted(file.name for file in copies.rglob("*.png"))
+    rows = (f"{name},p{0 if number == 9 else number}" for number, name in enumerate(names))
+    (copies / "patients.csv").write_text("\n".join(["image,patient", *rows]))
+    assert overlap_of(copies, "builtin") == (3, True)
+    assert "does not say" not in caplog.text
+
+    teach(files[:8])  # The one that is left may be a copy that was missed.
+    assert overlap_of(copies, "builtin") == (9, False)
+    teach(files)
+    with pytest.raises(UserError, match="Every image in copies was used in training"):
+        overlap_of(copies, "builtin")
+
+
+@pytest.mark.system
+def test_a_stored_model_and_its_children_go_by_the_fingerprints_that_it_carries(lab, clinic):
+    glaucolab.export("earlier", model="builtin")
+    theirs = fingerprints_of([*first_of(clinic, 2), *first_of(lab.eyes, 3)], Path("theirs.npz"))
+    edit_code(Path("earlier"), "known.npz", lambda _: theirs.read_bytes())
+    assert overlap_of(clinic, "builtin") == (0, True)
+    assert overlap_of(clinic, "earlier") == (2, True)
+
+    glaucolab.adapt(disguised(first_of(lab.eyes, 24), Path("site")), model="earlier")
+    (child,) = lab.runs()
+    assert child.data.metrics["overlap"] == 3
+    assert child.data.params["data.overlap_checked"] == "true"
+    glaucolab.export("child", model=f"runs:/{child.info.run_id}/model")
+    assert overlap_of(clinic, "child") == (2, True)
+
+    with np.load(theirs) as tables:
+        np.savez("other.npz", **{**tables, "method": known.METHOD + 1})
+    edit_code(Path("earlier"), "known.npz", lambda _: Path("other.npz").read_bytes())
+    edit_code(Path("earlier"), "known.py", lambda code: code.replace(b"METHOD = ", b"METHOD = 1+"))
+    assert overlap_of(clinic, "earlier") == (0, False)
+
+
+@pytest.mark.system
+def test_a_model_trained_on_pretrained_inherits_the_known_images(lab, clinic, monkeypatch):
+    theirs = KnownImages.read(fingerprints_of(first_of(clinic, 2), Path("t.npz")).read_bytes())
+    run = lab.run("descriptor=pretrained", "classifier=logistic")
+    assert run.data.tags["optimistic"] == "false"
+    monkeypatch.setattr(KnownImages, "read", lambda content: theirs)
+    assert overlap_of(clinic, f"runs:/{run.info.run_id}/model") == (2, True)

@@ -9,21 +9,20 @@ import numpy as np
 import yaml
 
 from glaucolab._core.errors import UserError
-from glaucolab._core.source import PACKAGE
 from glaucolab._core.words import counted
 from glaucolab.auditing.groups import overlapping
 from glaucolab.auditing.known import known_samples
 from glaucolab.data.dataset import Dataset, Sample
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
-from glaucolab.imaging.known import FILE, KnownImages, known_images
+from glaucolab.imaging.known import KnownImages, known_images
 from glaucolab.model.storage.runtime import Model
 from glaucolab.report.csv_text import from_csv
 from glaucolab.tracking.runs.artifacts import read_text
 from glaucolab.tracking.runs.queries import StoredRun, lineage_of
 from glaucolab.tracking.schema import Artifact, Param
 
-FINGERPRINTS = FILE.relative_to(PACKAGE.parent).as_posix()  # in a bundle of code
+FINGERPRINTS = "glaucolab/imaging/known.npz"  # in a stored bundle of code
 MOST_MISSED = 0.25  # copies for each that is recognised, in the most degraded sets that were tried
 
 log = logging.getLogger(__name__)
