@@ -37,7 +37,7 @@ def teach(monkeypatch, tmp_path):
     """Has the installed network know these files. GLCM stands in for a descriptor that uses it."""
 
     def teach(files):
-        monkeypatch.setattr(known, "FILE", fingerprints_of(files, tmp_path / "known.npz"))
+        monkeypatch.setattr(known, "FILE", fingerprints_of(files, tmp_path / f"{len(files)}.npz"))
         known_images.cache_clear()
 
     monkeypatch.setattr(Glcm, "uses_ready_model", True)
