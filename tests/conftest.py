@@ -1,25 +1,74 @@
+import gc
 import itertools
 import logging
 import shutil
+import sqlite3
 import sys
 import tarfile
 import tempfile
-from functools import cache
+import threading
+from functools import cache, wraps
 from pathlib import Path
 
 import pytest
+from cachetools import LRUCache, cached
 from hypothesis import settings
 from PIL import Image
+from sqlalchemy import Engine, event
 
+from glaucolab._core.cache import content_digest
 from glaucolab.data.demo import demo_eye, write_demo
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
+from glaucolab.imaging import examination
 
+gc.set_threshold(200_000, 20, 100)  # As the command line sets it.
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
 # Small enough that a run takes a fraction of a second.
 SMALL = ("framing=none", "framing.size=64", "validation.folds=3", "validation.inner_folds=2")
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@event.listens_for(Engine, "connect")
+def _without_waiting_for_the_disk(connection, _):
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
+
+
+_examine, _sharing = examination.examine, threading.Event()
+_examine_once = cached(
+    LRUCache(200e6, getsizeof=lambda seen: seen.photograph.nbytes + 50_000),
+    key=lambda rgb: (rgb.shape, content_digest(rgb.tobytes())),
+    lock=threading.Lock(),
+)(lambda rgb: _examine(rgb.copy()))
+
+
+@wraps(_examine)
+def _examine_or_recall(rgb):
+    return _examine_once(rgb) if _sharing.is_set() and rgb.nbytes < 1e7 else _examine(rgb)
+
+
+examination.examine = _examine_or_recall
+
+
+@pytest.fixture(autouse=True)
+def shares_work(request):
+    """Whether this test reuses what others have worked out from the same images: their
+    examinations, and the cache of `lab`. Looking at images is most of what a small run does.
+
+    One that takes `monkeypatch`, itself or through a fixture, may change that work or count it, so
+    it does its own. So does one that is marked `own_work`.
+    """
+    is_own = "monkeypatch" in request.fixturenames or request.node.get_closest_marker("own_work")
+    if not is_own:
+        _sharing.set()
+    yield not is_own
+    _sharing.clear()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -62,8 +111,6 @@ def warm_cache(eyes, tmp_path_factory):
     """A cache with what every run on `eyes` works out first, which is most of a small run."""
     from glaucolab.auditing.groups import find_groups
     from glaucolab.auditing.shortcuts import camera_shortcuts
-    from glaucolab.data.loading import load_data
-    from glaucolab.data.source import DataSource
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GLAUCOLAB_CACHE", str(folder := tmp_path_factory.mktemp("warm")))
@@ -73,20 +120,39 @@ def warm_cache(eyes, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def shared_cache(warm_cache, tmp_path_factory):
+    return shutil.copytree(warm_cache, tmp_path_factory.mktemp("shared") / "cache")
+
+
+@pytest.fixture(scope="session")
 def first_runs():
     """The stores that `Lab.first_run` has made, by their overrides."""
     return {}
 
 
 @pytest.fixture
-def lab(new_store, warm_cache, first_runs, eyes, tmp_path, monkeypatch, capsys, caplog):
-    """The command line, in this process, in an empty folder with a store and a cache of its own."""
+def lab(
+    request,
+    shares_work,
+    new_store,
+    warm_cache,
+    shared_cache,
+    first_runs,
+    eyes,
+    tmp_path,
+    capsys,
+    caplog,
+):
+    """The command line, in this process, in an empty folder with a store of its own."""
+    monkeypatch = request.getfixturevalue("monkeypatch")  # Not declared, or no test would share.
     shutil.copytree(new_store, tmp_path / "mlruns")
-    shutil.copytree(warm_cache, tmp_path / "cache")
+    cache = shared_cache if shares_work else shutil.copytree(warm_cache, tmp_path / "cache")
+    for checkpoints in cache.glob("arrays/search-*"):  # Every test makes its own searches.
+        shutil.rmtree(checkpoints)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["glaucolab"])
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setenv("GLAUCOLAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("GLAUCOLAB_CACHE", str(cache))
     monkeypatch.setenv("HYDRA_FULL_ERROR", "1")
     monkeypatch.setattr(logging.getLogger("glaucolab"), "handlers", [logging.NullHandler()])
     caplog.set_level(logging.INFO, "glaucolab")
@@ -170,7 +236,10 @@ class Lab:
         return run
 
     def empty_cache(self):
-        shutil.rmtree(self._folder / "cache")
+        """From here on, no work is reused."""
+        _sharing.clear()
+        shutil.rmtree(self._folder / "cache", ignore_errors=True)
+        self._monkeypatch.setenv("GLAUCOLAB_CACHE", str(self._folder / "cache"))
 
     @property
     def client(self):

@@ -79,6 +79,7 @@ def test_shuffled_labels_score_near_chance_and_cannot_be_promoted(lab, tmp_path)
         lab("promote", "best")
 
 
+@pytest.mark.own_work
 def test_patients_and_copies_share_a_fold_and_are_not_stored(lab, tmp_path):
     patients = [f"SECRET-{number // 2}" for number in range(60)]
     data = with_sheet(lab.eyes, tmp_path / "data", patient=patients, sex=list("FFFMMM") * 10)
@@ -130,6 +131,7 @@ def pixels_in(files, eye):
     }
 
 
+@pytest.mark.own_work
 def test_no_pixels_are_kept_unless_the_stages_are_asked_for(lab, tmp_path):
     eye = min(lab.eyes.rglob("*.jpg"))  # The stages show the first.
     lab.run()

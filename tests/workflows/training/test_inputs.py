@@ -43,6 +43,7 @@ def test_a_file_that_changes_during_a_run_spoils_no_other(lab, tmp_path, monkeyp
     ]
 
 
+@pytest.mark.own_work
 def test_a_damaged_cache_changes_no_result(lab, tmp_path):
     before = probabilities(lab, lab.run())
     entries = {file: file.read_bytes() for file in (tmp_path / "cache").rglob("*.arrays")}
