@@ -33,11 +33,7 @@ for part in arguments.parts or PARTS:
         elif part == "options":
             options.report()
         elif part == "commands":
-            large, small = (
-                write_demo(scratch / f"{count}-images", count, count, size=1600, whole=True)
-                for count in (500, 50)
-            )
-            commands.report(scratch, large, small)
+            commands.report(scratch)
         elif part == "ready":
             data = arguments.photographs or write_demo(scratch / "eyes", 500, size=1600, whole=True)
             ready.report(scratch, data.absolute())

@@ -1,65 +1,137 @@
-"""Every command through its real interface, on whole photographs and on a tenth as many."""
+"""Every command and Python function, as users call it, on a large study and a small one."""
 
 import base64
 import json
-import socket
-import subprocess
+import logging
+import os
 import sys
 import urllib.request
+from collections.abc import Callable
+from contextlib import chdir
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 
-from benchmarks.timing import GLAUCOLAB, Timed, Workplace, heading, row, timed
-from glaucolab._core.parallel import one_thread_each, parallel_map
+import glaucolab
+from benchmarks.timing import GLAUCOLAB, Timed, Workplace, free_port, heading, row, timed
+from glaucolab._core.parallel import batches, one_thread_each, parallel_map
+from glaucolab.data.demo import write_demo
 from glaucolab.data.images.files import find_images
 
 REQUEST_IMAGES = 50
+RUN = "descriptor=zones classifier=logistic data.path=photos"
+
+# In order, since each builds on those before. Each set of images is new to its first command.
+COMMANDS = {
+    "audit": "audit photos",
+    "run, with zones and a grid": f"run {RUN} optimizer=grid",
+    "run, all the others": f"run {RUN} classifier.model.C=range(1,{{runs}})",
+    "compare": "compare",
+    "compare --html": "compare --html report.html",
+    "promote": "promote best --force",
+    "predict": "predict photos",
+    "measure": "measure photos",
+    "evaluate": "evaluate hospital",
+    "compare --outside": "compare --outside",
+    "report": "report paper",
+    "export": "export model",
+    "adapt": "adapt clinic",
+}
+FUNCTIONS: dict[str, Callable[[], object]] = {
+    "audit": lambda: glaucolab.audit("photos"),
+    "run, with nothing to do": lambda: glaucolab.run(*RUN.split(), "optimizer=grid"),
+    "compare": lambda: glaucolab.compare(),
+    "compare, then predictions": lambda: glaucolab.predictions(glaucolab.compare().run_id[0]),
+    "write_report": lambda: glaucolab.write_report("paper"),
+    "promote": lambda: glaucolab.promote("best", force=True),
+    "rollback": lambda: glaucolab.rollback(),
+    "predict": lambda: glaucolab.predict("photos"),
+    "measure": lambda: glaucolab.measure("photos"),
+    "agreement": lambda: glaucolab.agreement("photos", "data.masks=masks", "data.on_error=skip"),
+    "evaluate": lambda: glaucolab.evaluate("hospital"),
+    "export": lambda: glaucolab.export("model"),
+    "adapt": lambda: glaucolab.adapt("clinic"),
+}
 
 
-def report(scratch: Path, large: Path, small: Path) -> None:
-    places = Workplace(scratch / "large"), Workplace(scratch / "small")
-    cases = list(zip(places, (large, small), strict=True))
-    files = find_images(large)
-    heading("Commands", f"{len(files)} images", f"{len(find_images(small))} images")
-    run = "run", "descriptor=zones", "classifier=logistic", "optimizer=grid"
-    row("audit", *(place.glaucolab("audit", data) for place, data in cases))
-    row("run, with zones", *(place.glaucolab(*run, f"data.path={data}") for place, data in cases))
-    row("compare", *(place.glaucolab("compare") for place in places))
-    row("promote", *(place.glaucolab("promote", "best", "--force") for place in places))
-    predictions = [places[0].glaucolab("predict", data) for data in (large, small)]
-    row("predict", *predictions)
-    measurings = [places[0].glaucolab("measure", data) for data in (large, small)]
-    row("measure", *measurings)
-    row("serve, requests only", *_served(places[0], large, small))
+class Study(Workplace):
+    """Whole photographs to train on, and as many from each of two other places."""
+
+    def __init__(self, folder: Path, images: int, runs: int, size: int) -> None:
+        super().__init__(folder)
+        self.runs, self.title = runs, f"{images} images, {runs} runs"
+        for seed, name in enumerate(("photos", "hospital", "clinic")):
+            write_demo(folder / name, images, seed, size, whole=True)
+        self.files = find_images(folder / "photos")
+
+    def command(self, line: str) -> Timed:
+        return self.glaucolab(*line.format(runs=self.runs).split())
+
+    def rollback(self) -> Timed:
+        last = json.loads(self.command("compare --format json").output)[-1]
+        self.command(f"promote {last['run_id']} --force")
+        self.command("promote best --force")
+        return self.command("rollback")
+
+    def ui(self) -> Timed:
+        with self.serving(*GLAUCOLAB, "ui", "--port", port := free_port(), port=port) as start:
+            return start
+
+    def serve(self) -> Timed:
+        with self.serving(*GLAUCOLAB, "serve", "--port", port := free_port(), port=port):
+            _ask(port, self.files[:1])
+            return timed(lambda: _ask(port, self.files))
+
+    def call(self, function: Callable[[], object]) -> Timed:
+        with chdir(self.folder), patch.dict(os.environ, self.environment):
+            return timed(function)
+
+
+def report(
+    scratch: Path,
+    images: tuple[int, int] = (500, 50),
+    runs: tuple[int, int] = (100, 2),
+    size: int = 1600,
+) -> None:
+    large, small = studies = [
+        Study(scratch / name, *counts, size)
+        for name, *counts in zip(("large", "small"), images, runs, strict=True)
+    ]
+    heading("Commands", large.title, small.title)
+    for work, line in COMMANDS.items():
+        row(work, large.command(line), small.command(line))
+    masks = "measure photos --masks masks --overlays overlays"
+    row("measure, with masks and overlays", large.command(masks), small.command(masks))
+    row("rollback", large.rollback(), small.rollback())
+    row("ui, until it answers", large.ui(), small.ui())
+    row("serve, requests only", large.serve(), small.serve())
+
+    heading("Python functions, imported and with a full cache", large.title, small.title)
+    logging.getLogger("glaucolab").setLevel(logging.ERROR)
+    for function in FUNCTIONS.values():
+        small.call(function)
+    for work, function in FUNCTIONS.items():
+        row(work, *(study.call(function) for study in studies))
 
     heading("Against a floor", "glaucolab", "floor")
     with one_thread_each():
-        decoding = timed(lambda: parallel_map(lambda file: cv2.imread(file).shape, files))
-    for command, whole in (("predict", predictions[0]), ("measure", measurings[0])):
-        work = Timed(whole.seconds - places[0].glaucolab(command, files[0]).seconds)
-        row(f"{command}, start-up aside; OpenCV's decoding", work, decoding)
-    importing = places[0].time(sys.executable, "-c", "import mlflow")
-    row("--help; importing MLflow", places[0].glaucolab("--help"), importing)
+        decoding = timed(lambda: parallel_map(lambda file: cv2.imread(file).shape, large.files))
+    for command in "predict", "measure":
+        whole, one = (large.glaucolab(command, what) for what in ("photos", large.files[0]))
+        row(
+            f"{command}, start-up aside; OpenCV's decoding",
+            Timed(whole.seconds - one.seconds),
+            decoding,
+        )
+    importing = large.time(sys.executable, "-c", "import mlflow")
+    for line in "--help", "run --help":
+        row(f"{line}; importing MLflow", large.command(line), importing)
 
 
-def _served(place: Workplace, *folders: Path) -> list[Timed]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-
-    def ask(files: list[Path]) -> None:
-        for start in range(0, len(files), REQUEST_IMAGES):
-            part = files[start : start + REQUEST_IMAGES]
-            records = [{"image": base64.b64encode(file.read_bytes()).decode()} for file in part]
-            body = json.dumps({"dataframe_records": records}).encode()
-            headers = {"Content-Type": "application/json"}
-            url = f"http://127.0.0.1:{port}/invocations"
-            urllib.request.urlopen(urllib.request.Request(url, body, headers)).read()
-
-    with place.start(*GLAUCOLAB, "serve", "--port", port, stdout=subprocess.PIPE) as server:
-        try:
-            server.stdout.readline()
-            ask(find_images(folders[0])[:1])
-            return [timed(lambda folder=folder: ask(find_images(folder))) for folder in folders]
-        finally:
-            server.terminate()
+def _ask(port: int, files: list[Path]) -> None:
+    url, headers = f"http://127.0.0.1:{port}/invocations", {"Content-Type": "application/json"}
+    for part in batches(files, REQUEST_IMAGES):
+        records = [{"image": base64.b64encode(file.read_bytes()).decode()} for file in part]
+        body = json.dumps({"dataframe_records": records}).encode()
+        urllib.request.urlopen(urllib.request.Request(url, body, headers)).read()

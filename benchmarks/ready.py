@@ -2,8 +2,6 @@
 
 import base64
 import json
-import socket
-import subprocess
 import sys
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +9,7 @@ from pathlib import Path
 
 import cv2
 
-from benchmarks.timing import GLAUCOLAB, Timed, Workplace, heading, row, timed
+from benchmarks.timing import GLAUCOLAB, Timed, Workplace, free_port, heading, row, timed
 from glaucolab._core.parallel import one_thread_each, parallel_map
 from glaucolab.data.images.files import find_images
 
@@ -42,8 +40,7 @@ def report(scratch: Path, photographs: Path) -> None:
 
 def _served(place: Workplace, files: list[Path]) -> Timed:
     """The clients share the server's cores, so their requests are made beforehand."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     url, headers = f"http://127.0.0.1:{port}/invocations", {"Content-Type": "application/json"}
     bodies = [json.dumps({"inputs": [base64.b64encode(f.read_bytes()).decode()]}) for f in files]
     requests = [urllib.request.Request(url, body.encode(), headers) for body in bodies]
@@ -52,10 +49,6 @@ def _served(place: Workplace, files: list[Path]) -> Timed:
         with ThreadPoolExecutor(CLIENTS) as clients:
             list(clients.map(lambda request: urllib.request.urlopen(request).read(), some))
 
-    with place.start(*GLAUCOLAB, "serve", *READY, "--port", port, stdout=subprocess.PIPE) as server:
-        try:
-            server.stdout.readline()
-            ask(requests[:CLIENTS])
-            return timed(lambda: ask(requests))
-        finally:
-            server.terminate()
+    with place.serving(*GLAUCOLAB, "serve", *READY, "--port", port, port=port):
+        ask(requests[:CLIENTS])
+        return timed(lambda: ask(requests))

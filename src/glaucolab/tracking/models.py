@@ -4,8 +4,8 @@ import atexit
 import shutil
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import mlflow.artifacts
 from mlflow.entities import LoggedModel, LoggedModelOutput
@@ -17,32 +17,18 @@ from mlflow.types.schema import AnyType
 from glaucolab._core.cache import content_digest
 from glaucolab._core.errors import UserError
 from glaucolab._core.source import source_of
-from glaucolab.data.dataset import Dataset
 from glaucolab.model.storage.code import Bundle, bundles, requirements
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest
-from glaucolab.model.storage.saving import save_model
-from glaucolab.model.trained import TrainedModel
 from glaucolab.tracking import loader
 from glaucolab.tracking.internals.artifacts import save_pyfunc, upload_missing
 from glaucolab.tracking.location import is_server
 from glaucolab.tracking.runs.recording import Record
 from glaucolab.tracking.store import open_store, relocated, store_errors, unless_missing, write_once
 
+if TYPE_CHECKING:
+    from glaucolab.model.trained import TrainedModel
+
 _TYPES = {"Float64": "double", "Int64": "long", "object": "string"}
-
-
-def log_model(
-    record: Record,
-    model: TrainedModel,
-    dataset: Dataset,
-    is_demo: bool,
-    params: Mapping[str, str],
-) -> None:
-    """Store the run's model. `params` tell it from the others on MLflow's page of models."""
-    parts = model.describer.descriptor, model.classifier
-    code = bundles(*parts)
-    save = partial(save_model, model, code, dataset)
-    log_files_as_model(record, save, code, requirements(*parts), is_demo, params)
 
 
 @store_errors()
@@ -54,7 +40,10 @@ def log_files_as_model(
     is_demo: bool,
     params: Mapping[str, str],
 ) -> None:
-    """As `log_model`, for any model that `save` writes when given its lineage and a folder."""
+    """Store the run's model, which `save` writes when given its lineage and a folder.
+
+    `params` tell it from the others on MLflow's page of models.
+    """
     client = open_store()
     lineage = {"run_id": record.run_id, "experiment_id": record.experiment_id, "demo": is_demo}
     with tempfile.TemporaryDirectory() as scratch:
@@ -76,9 +65,11 @@ def log_files_as_model(
 
 
 def save_whole_model(
-    model: TrainedModel, lineage: Mapping[str, object], run_id: str, folder: Path
+    model: "TrainedModel", lineage: Mapping[str, object], run_id: str, folder: Path
 ) -> None:
     """Write a model that no store holds into an empty folder, with its code."""
+    from glaucolab.model.storage.saving import save_model  # It imports all of scikit-learn.
+
     parts = model.describer.descriptor, model.classifier
     with tempfile.TemporaryDirectory() as scratch:
         contents, code = Path(scratch, CONTENTS.name), bundles(*parts)

@@ -20,7 +20,7 @@ def hold(monkeypatch):
 
     def hold(in_recording=lambda: None, in_computing=lambda: None):
         computed, recorded, go_on = [], [], threading.Event()
-        validate, log_model = PlannedRun.validate, recording.log_model
+        validate, log_model = PlannedRun.validate, recording._log_model
 
         def computing(planned):
             computed.append(planned)
@@ -39,7 +39,7 @@ def hold(monkeypatch):
             log_model(record, *rest)
 
         monkeypatch.setattr(PlannedRun, "validate", computing)
-        monkeypatch.setattr(recording, "log_model", held)
+        monkeypatch.setattr(recording, "_log_model", held)
         return computed, recorded
 
     return hold

@@ -14,8 +14,11 @@ from glaucolab import __version__
 from glaucolab._core.parallel import one_thread_each
 from glaucolab.evaluation.metrics import KAPPA_SCALE, kappa_band
 from glaucolab.evaluation.nested import Result
+from glaucolab.model.storage.code import bundles, requirements
+from glaucolab.model.storage.saving import save_model
+from glaucolab.model.trained import TrainedModel
 from glaucolab.optimizers.space import flatten
-from glaucolab.tracking.models import log_model
+from glaucolab.tracking.models import log_files_as_model
 from glaucolab.tracking.runs.recording import Record, record_run
 from glaucolab.tracking.schema import Kind, Tag
 from glaucolab.workflows.training.backlog import Backlog
@@ -54,13 +57,19 @@ def run(
 
 
 def _write(record: Record, results: RunResults) -> None:
-    planned, data, result = results.planned, results.data, results.result
+    planned, result = results.planned, results.result
     record.log_files(results.files())
-    params = {"run": planned.name, **planned.choices}
-    log_model(record, result.model, data.dataset, data.is_demo, params)
+    _log_model(record, planned, result.model)
     # Last, so that a run that did not finish has no score to be ranked by.
     band = {Tag.KAPPA_BAND: kappa_band(results.overall["kappa"]), Tag.KAPPA_SCALE: KAPPA_SCALE}
     record.log_metrics(results.metrics(), band, _tuned(result))
+
+
+def _log_model(record: Record, planned: PlannedRun, model: TrainedModel) -> None:
+    parts, data = (model.describer.descriptor, model.classifier), planned.data
+    code, params = bundles(*parts), {"run": planned.name, **planned.choices}
+    save = partial(save_model, model, code, data.dataset)
+    log_files_as_model(record, save, code, requirements(*parts), data.is_demo, params)
 
 
 def asked_now() -> dict[str, str]:
