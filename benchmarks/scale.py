@@ -2,29 +2,33 @@
 
 `make bench` runs all of it. For one row, another size, or images that are kept for the next time:
 
-    python -m benchmarks.scale audit best --images 100000 --keep FOLDER
+    python -m benchmarks.scale audit best --images 100000 --pixels 256 --keep FOLDER
 """
 
 import argparse
 import os
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import cv2
 import numpy as np
+from sklearn.datasets import make_classification
 
+from benchmarks.eyes import photographs
 from benchmarks.timing import Timed, Workplace, heading, row, timed
-from glaucolab._core.parallel import one_thread_each, parallel_map
-from glaucolab.data.demo import demo_eye
+from glaucolab._core.parallel import one_thread_each
+from glaucolab._core.ranking import auc
+from glaucolab.classifiers import Committee, RbfSvm
+from glaucolab.classifiers.centres import CENTRES
 from glaucolab.report.csv_text import to_csv
 from glaucolab.tracking.runs.artifacts import read_text
 from glaucolab.tracking.runs.queries import latest_run
 from glaucolab.tracking.runs.recording import record_run
 from glaucolab.tracking.schema import Artifact, Kind
 from glaucolab.workflows.compare import read_predictions
-from glaucolab.workflows.process import own_messages
 
 IMAGES, PIXELS = 6400, 512
 RUNS = (2000, 200)
@@ -33,7 +37,7 @@ COMMANDS = {
     "best": ("run", "experiment=best", "data.path={}"),
     "predict": ("predict", "{}", "--model", "builtin", "--out", "scores.csv"),
 }
-ROWS = (*COMMANDS, "compare")
+ROWS = (*COMMANDS, "centres", "compare")
 
 
 def report(
@@ -43,45 +47,50 @@ def report(
     pixels: int = PIXELS,
     keep: Path | None = None,
 ) -> None:
-    """Each command starts with an empty store and an empty cache."""
     for name in rows:
         if name == "compare":
             _many_runs(Workplace(scratch / name), photographs(scratch, 700, 256))
-            continue
-        large, small = (photographs(keep or scratch, n, pixels) for n in (images, images // 10))
-        places = [Workplace(scratch / f"{name}-{folder.name}") for folder in (large, small)]
-        times = [
-            place.glaucolab(*(word.format(folder) for word in COMMANDS[name]))
-            for place, folder in zip(places, (large, small), strict=True)
-        ]
-        heading(f"{name}, on photographs of {pixels} pixels", f"{images} images", "against")
-        row("A tenth of the images", *times)
-        row("Decoding them on one core", times[0], _decoding(large))
-        sizes = [file.stat().st_size for file in places[0].folder.glob("cache/arrays/*/*")]
-        print(f"The cache holds {sum(sizes) / 1e6:.0f} MB in {len(sizes)} files.", flush=True)
+        elif name == "centres":
+            _centres()
+        else:
+            _command(name, scratch, keep or scratch, images, pixels)
+
+
+def _command(name: str, scratch: Path, home: Path, images: int, pixels: int) -> None:
+    """It starts with an empty store and an empty cache."""
+    folders = [photographs(home, count, pixels) for count in (images, images // 10)]
+    places = [Workplace(scratch / f"{name}-{folder.name}") for folder in folders]
+    (large, large_cpu), (small, small_cpu) = (
+        _with_processor_time(place, [word.format(folder) for word in COMMANDS[name]])
+        for place, folder in zip(places, folders, strict=True)
+    )
+    heading(f"{name}, on photographs of {pixels} pixels", f"{images} images", "against")
+    row("A tenth of the images", large, small)
+    row("The same, in processor time", large_cpu, small_cpu)
+    row("Decoding them on one core", large, _decoding(folders[0]))
+    sizes = [file.stat().st_size for file in places[0].folder.glob("cache/arrays/*/*")]
+    print(f"The cache holds {sum(sizes) / 1e6:.0f} MB in {len(sizes)} files.", flush=True)
+
+
+def _with_processor_time(place: Workplace, command: Sequence[str]) -> tuple[Timed, Timed]:
+    before, took, after = os.times(), place.glaucolab(*command), os.times()
+    user = after.children_user - before.children_user
+    return took, Timed(user + after.children_system - before.children_system)
 
 
 @one_thread_each()
-def photographs(home: Path, count: int, pixels: int) -> Path:
-    """Class folders of different eyes. Sets share their files, and none is drawn twice."""
-    drawn, folder = home / f"drawn-{pixels}", home / f"{count}-of-{pixels}"
-    for needed in drawn, folder / "normal", folder / "glaucoma":
-        needed.mkdir(parents=True, exist_ok=True)
-
-    def add(number: int) -> None:
-        if not (file := drawn / f"{number:06}.jpg").exists():
-            eye, draft = (
-                demo_eye(number, bool(number % 2), pixels, True),
-                file.with_stem(f".{number}"),
-            )
-            cv2.imwrite(str(draft), eye[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 92])
-            draft.rename(file)
-        if not (link := folder / ("normal", "glaucoma")[number % 2] / file.name).exists():
-            link.hardlink_to(file)
-
-    with own_messages():
-        parallel_map(add, range(count), "Drawing eyes")
-    return folder.absolute()
+def _centres() -> None:
+    """What approximating a kernel costs in AUC, on classes that no straight line parts."""
+    X, y = make_classification(
+        110_000, 50, n_informative=15, n_clusters_per_class=8, flip_y=0.05, random_state=0
+    )
+    print("\nAUC on 10,000 new rows of 50 generated features")
+    for kind in RbfSvm, Committee:
+        for rows, centres in (10_000, None), (10_000, CENTRES), (100_000, CENTRES):
+            model = kind(centres=centres)
+            took = timed(partial(model.fit, X[:rows], y[:rows]))
+            score = auc(y[100_000:], model.decision_function(X[100_000:]))
+            print(f"{model!r:<28}{rows:>8,} rows{score:>8.3f}{took!s:>10}", flush=True)
 
 
 @one_thread_each()
