@@ -73,7 +73,9 @@ def train(
         {"Tested on": name, "Network": network, **figures.results(scores, decision)}
         for (name, network), scores in tests.items()
     )
-    write_ready_model(sets, decision, results)
+    cases = [(name, case) for name, cases in sets.items() for case in cases if case.has_disc]
+    columns = zip(*((c.signs(NETWORK), c.traits, name, c.label) for name, c in cases), strict=True)
+    write_ready_model(*columns, decision, results)
     click.echo(f"{decision}\n{results.to_markdown(index=False)}")
 
 

@@ -23,10 +23,11 @@ from glaucolab.imaging import known
 from glaucolab.imaging.examination import examine
 from glaucolab.imaging.framing import Framing
 from glaucolab.model import ready
+from glaucolab.model.decision import Decision
 from glaucolab.model.describer import Describer
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest
 from glaucolab.workflows.models.finding import find_model
-from training.ready import write_ready_model
+from training.signs.numbers import write_ready_model
 
 NAME = f"builtin:{glaucolab.__version__}"
 
@@ -57,7 +58,8 @@ def rewrite(tmp_path, monkeypatch):
     monkeypatch.setattr(ready, "NUMBERS", file := tmp_path / "numbers.json")
 
     def write(threshold=0.5, results=()):
-        write_ready_model(features, traits, sets, sets == 0, threshold, results, file)
+        decision = Decision(threshold=threshold)
+        write_ready_model(features, traits, sets, sets == 0, decision, results, file)
         return file
 
     return write
@@ -70,7 +72,8 @@ def test_it_answers_by_the_first_feature_of_pretrained(photos, scores):
     describer = Describer(Framing(), "rgb", "none", Pretrained())
     (expected,) = describer.describe([describer.frame(seen.photograph, anatomy=seen.anatomy)])
     np.testing.assert_array_equal(rows["features"][0], expected)
-    assert scores["probability"][0] == pytest.approx(1 / (1 + np.exp(-expected[0])), abs=1e-6)
+    log_odds = model.decision.slope * expected[0] + model.decision.intercept
+    assert scores["probability"][0] == pytest.approx(1 / (1 + np.exp(-log_odds)), abs=1e-6)
     assert set(scores["status"]) == {"ok"}
     assert set(scores["model"]) == {NAME}
 

@@ -1,6 +1,6 @@
 """The ready model: the packaged network, and the few numbers that make a model of it.
 
-`training/ready.py` writes those numbers. docs/model-format.md says what they are.
+`training/signs/numbers.py` writes those numbers. docs/model-format.md says what they are.
 """
 
 import json
@@ -60,7 +60,7 @@ def ready_model(numbers: Mapping[str, Any]) -> TrainedModel:
     return TrainedModel(
         Describer(NoFraming(), "rgb", "none", cast(Any, Signs())),
         OwnScore(),
-        Decision(threshold=numbers["threshold"]),
+        Decision(**numbers["decision"]),
         Novelty.of(numbers["novelty"]),
         Novelty.of(numbers["camera"]),
         expects_colour=True,

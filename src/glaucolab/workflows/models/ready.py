@@ -50,7 +50,7 @@ class ReadyModel(FoundModel):
         return Template((self.folder / "card.md").read_text(encoding="utf-8")).substitute(
             name=self.name,
             images=f"{numbers['images']:,}",
-            threshold=f"{numbers['threshold']:.3f}",
+            threshold=f"{numbers['decision']['threshold']:.3f}",
             results=tabulate(numbers["results"], "keys", "github", disable_numparse=True),
         )
 
