@@ -145,13 +145,13 @@ def test_a_doubtful_outline_is_measured_and_flagged(monkeypatch):
 def test_rows_are_written_as_they_are_measured(monkeypatch):
     monkeypatch.setattr(image_rows, "IMAGES_PER_CORE", 1)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    read, seen = measuring.read_image, []
+    read, seen = measuring.read_file, []
 
     def watching(path):
         seen.append(Path("out.csv").exists() and len(pd.read_csv("out.csv")))
         return read(path)
 
-    monkeypatch.setattr(measuring, "read_image", watching)
+    monkeypatch.setattr(measuring, "read_file", watching)
     command("measure", "photos", "--out", "out.csv")
     assert seen == [0, 1]
 

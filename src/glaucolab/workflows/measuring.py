@@ -4,16 +4,21 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from glaucolab._core.cache import content_digest
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import batches, cores, one_thread_each, parallel_map
-from glaucolab.data.images import UnreadableImage, read_image
+from glaucolab._core.source import code_digest
+from glaucolab.data.images import decode_image
+from glaucolab.data.images.limits import UnreadableImage, read_file
 from glaucolab.data.images.masks import MaskFiles
 from glaucolab.data.masks import is_beside_image, pair_masks, unshared
 from glaucolab.imaging.anatomy.measurements import Measurements, measure_outline
@@ -21,7 +26,7 @@ from glaucolab.imaging.anatomy.outlines import Outline
 from glaucolab.imaging.examination import DOUBTFUL, NOT_FUNDUS, PROBLEMS, examine
 from glaucolab.model.storage.runtime.answers import OK, UNREADABLE
 from glaucolab.report.overlay import overlay
-from glaucolab.workflows import image_rows
+from glaucolab.workflows import image_rows, resuming
 from glaucolab.workflows.output import Output, table_of
 from glaucolab.workflows.pictures import PictureFolder
 
@@ -60,22 +65,29 @@ def measure(request: Request, out: Path | None = None) -> None:
     Raises `UserError` at the end if any image could not be read.
     """
     output = Output(out, table_of(HEADINGS, _is_unedited))
-    statuses = image_rows.stream_rows(_parts(request), output)
+    statuses = image_rows.stream_rows(_parts(_plan(request)), output)
     image_rows.report_flags(statuses)
     image_rows.require_readable(statuses)
 
 
 def measurements(request: Request) -> pd.DataFrame:
     """The same rows, as one table."""
-    table = pd.concat(_parts(request), ignore_index=True)
+    table = pd.concat(_parts(_plan(request)), ignore_index=True)
     image_rows.report_flags(Counter(table["status"]))
     return table
 
 
-def _parts(request: Request) -> Iterator[pd.DataFrame]:
-    images = _plan(request)
+def _parts(images: Sequence[_Image]) -> Iterator[pd.DataFrame]:
     parts = batches(images, image_rows.IMAGES_PER_CORE * cores())
-    return image_rows.with_progress(map(_table, parts), "Measuring", len(images))
+    # A row can be kept only if the photograph's bytes decide it, and no picture goes with it.
+    is_kept = len(images) >= resuming.LONG and not any(i.expert or i.pictures for i in images)
+    with (
+        resuming.kept_until_done("measured", code_digest(__name__))
+        if is_kept
+        else nullcontext(resuming.afresh)
+    ) as recall:
+        tables = map(partial(_table, recall), parts)
+        yield from image_rows.with_progress(tables, "Measuring", len(images))
 
 
 def _plan(request: Request) -> list[_Image]:
@@ -133,21 +145,29 @@ def _anchored(place: str) -> str:
     )
 
 
-def _table(images: Sequence[_Image]) -> pd.DataFrame:
+def _table(recall: resuming.Recall, images: Sequence[_Image]) -> pd.DataFrame:
     with one_thread_each():
-        table = pd.DataFrame(parallel_map(_measure_one, images), columns=list(HEADINGS))
+        table = pd.DataFrame(parallel_map(partial(_row, recall), images), columns=list(HEADINGS))
     return table.astype({"eye": "str"} | dict.fromkeys(NUMBERS, float)).round(NUMBERS)
 
 
-def _measure_one(image: _Image) -> Row:
+def _row(recall: resuming.Recall, image: _Image) -> Row:
     try:
-        rgb = read_image(image.path)
-        row, outline = _read_eye(rgb, image.expert)
+        content = read_file(image.path)
+        row: Row = recall(content_digest(content), partial(_measure_and_draw, image, content))
     except UnreadableImage as error:
-        row, outline = {"status": f"{UNREADABLE}: {error}"}, None
+        row = {"status": f"{UNREADABLE}: {error}"}
+        for folder, place in image.pictures.items():
+            folder.put(place, None)
+    return {"image": image.name} | row
+
+
+def _measure_and_draw(image: _Image, content: bytes) -> Row:
+    rgb = decode_image(content)
+    row, outline = _read_eye(rgb, image.expert)
     for folder, place in image.pictures.items():
         folder.put(place, _picture(folder.kind, rgb, outline, row) if outline else None)
-    return {"image": image.name} | row
+    return row
 
 
 def _read_eye(rgb: np.ndarray, expert: MaskFiles | None) -> tuple[Row, Outline | None]:

@@ -2,15 +2,18 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 import pandas as pd
 
+from glaucolab._core.cache import content_digest, digest
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import cores
+from glaucolab._core.source import code_digest
 from glaucolab._core.words import counted, quoted
 from glaucolab.data.covariates import Values
 from glaucolab.data.images.limits import UnreadableImage, read_file
@@ -27,9 +30,8 @@ from glaucolab.model.storage.runtime.answers import (
     withhold_unreliable,
 )
 from glaucolab.model.storage.runtime.manifest import ModelError
-from glaucolab.workflows import image_rows
+from glaucolab.workflows import image_rows, resuming
 from glaucolab.workflows.models.finding import covariates_of, find_model
-from glaucolab.workflows.models.resuming import Answer, resumable
 from glaucolab.workflows.output import ENOUGH, Output, table_of
 
 # Programs read columns by their place, so those that came later follow the model's name.
@@ -37,6 +39,8 @@ FIRST_HEADINGS = ("image", *list(COLUMNS)[:7], "model")
 HEADINGS = (*FIRST_HEADINGS, *list(COLUMNS)[7:])
 
 BYTES_AT_ONCE = 200_000_000
+
+Answer = Callable[[Sequence[bytes], Sequence[Values]], pd.DataFrame]
 
 log = logging.getLogger(__name__)
 
@@ -142,7 +146,7 @@ def _score_in_parts(
         return part
 
     flags: list[int] = []
-    with resumable(model, len(files)) as answer:
+    with _resumable(model, len(files)) as answer:
         parts = (score(answer, contents) for contents in _read_in_parts(files))
         for part in image_rows.with_progress(parts, "Scoring", len(files)):
             if "unfamiliar" in part and not model.is_demo:
@@ -150,6 +154,29 @@ def _score_in_parts(
             yield part
     if is_another_source(sum(flags), len(flags)):
         _warn_of_another_source(model, sum(flags), len(flags))
+
+
+@contextmanager
+def _resumable(model: Model, images: int) -> Iterator[Answer]:
+    """`model.answer` for so many images. What it gave in a job that was stopped is not done again.
+
+    Answers are found by the files' bytes, so a file that has changed since is scored anew.
+    """
+    if images < resuming.LONG:
+        yield lambda files, covariates: model.answer(files, covariates=covariates)
+        return
+    manifest = model.manifest
+    # A manifest names a model's own code, but neither the ready model's nor the libraries here.
+    installed = code_digest(f"glaucolab.model.{'ready' if manifest.is_ready_model else 'trained'}")
+    identity = manifest.declared, sorted(manifest.trained_on), model.is_demo, installed
+    with resuming.kept_until_done("answers", *identity) as recall:
+
+        def answer(files: Sequence[bytes], covariates: Sequence[Values]) -> pd.DataFrame:
+            key = digest(list(map(content_digest, files)), covariates)
+            rows = recall(key, lambda: model.answer(files, covariates=covariates).to_dict("list"))
+            return pd.DataFrame(rows, dtype=object).astype(manifest.outputs)
+
+        yield answer
 
 
 def _warn_of_another_source(model: Model, unfamiliar: int, answered: int) -> None:

@@ -1,0 +1,57 @@
+import pandas as pd
+import pytest
+
+from glaucolab.imaging import examination
+from glaucolab.workflows import image_rows, measuring, resuming
+from glaucolab.workflows.models.predicting import predictions
+
+
+@pytest.fixture
+def looks(tmp_path, monkeypatch):
+    """Gains an item for each image that is examined, in jobs that are long from two images."""
+    monkeypatch.setenv("GLAUCOLAB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr(resuming, "LONG", 2)
+    monkeypatch.setattr(image_rows, "IMAGES_PER_CORE", 2)
+    seen, find = [], examination.photograph_in
+    monkeypatch.setattr(examination, "photograph_in", lambda rgb: seen.append(rgb) or find(rgb))
+    return seen
+
+
+@pytest.fixture
+def files(eyes, put):
+    first, *rest = (file.read_bytes() for file in sorted(eyes.rglob("*.jpg"))[:5])
+    return [put(f"{n}.jpg", content=each) for n, each in enumerate([first, b"no image", *rest])]
+
+
+def scored(files):
+    return predictions(files, "builtin")
+
+
+def measured(files, **options):
+    return measuring._parts(measuring._plan(measuring.Request(files, **options)))
+
+
+@pytest.mark.parametrize(("job", "again"), [(scored, 4), (measured, 3)])
+def test_a_stopped_job_goes_on_and_keeps_nothing_at_its_end(
+    looks, files, eyes, tmp_path, job, again
+):
+    stopped = job(files)
+    next(stopped), next(stopped), stopped.close()
+
+    files[3].write_bytes(max(eyes.rglob("*.jpg")).read_bytes())
+    looks.clear()
+    resumed = pd.concat(job(files))
+    assert len(looks) == again  # the last two, and the changed file or its whole part
+    assert not list(tmp_path.glob("cache/arrays/*"))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(resuming, "LONG", 100)
+        pd.testing.assert_frame_equal(resumed, pd.concat(job(files)), check_exact=True)
+
+
+def test_rows_that_were_kept_cost_no_mask(looks, files, tmp_path):
+    stopped = measured(files)
+    next(stopped), stopped.close()
+    list(measured(files, masks=tmp_path / "masks"))
+    assert len(list(tmp_path.glob("masks/*.png"))) == 5
