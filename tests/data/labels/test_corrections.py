@@ -163,6 +163,15 @@ def test_a_second_review_still_counts_from_the_first_labels(put, tmp_path):
     ]
 
 
+@pytest.mark.parametrize("heading", ["Label", "Original label", "Reviewed blind"])
+def test_changes_do_not_pass_as_original_labels_once_a_column_is_deleted(put, tmp_path, heading):
+    put("data/normal/a.jpg", "data/glaucoma/b.jpg")
+    source = corrected(DataSource(str(tmp_path / "data")), tmp_path / "c.csv", {0: "normal"})
+    pd.read_csv(source.labels).drop(columns=heading).to_csv(source.labels, index=False)
+    with pytest.raises(UserError, match=f'has lost its column "{heading}"'):
+        load_data(source)
+
+
 def test_users_text_stays_text_and_a_typo_is_named(put, tmp_path):
     put("data/normal/a.jpg", "data/glaucoma/b.jpg", "data/=1+1.jpg")
     source = corrected(DataSource(str(tmp_path / "data")), tmp_path / "c.csv", {0: "normal"})

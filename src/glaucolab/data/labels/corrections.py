@@ -23,6 +23,7 @@ IMAGE, LABEL, ORIGINAL = "Image", "Label", "Original label"
 GRADER, TIME, BLIND, REMARK = "Reviewed by", "Reviewed at", "Reviewed blind", "Review remark"
 ORIGIN = "Copied from"  # the sheet within which the row's patient is numbered
 HEADINGS = (IMAGE, LABEL, ORIGINAL, GRADER, TIME, BLIND, REMARK, ORIGIN)
+_NEEDED = (IMAGE, LABEL, ORIGINAL, BLIND)
 
 WORDS = ("normal", "glaucoma")  # for the labels 0 and 1
 UNGRADABLE = "ungradable"
@@ -41,8 +42,17 @@ class Corrected:
 
 
 def is_corrected(sheet: Sheet) -> bool:
-    """Whether a review wrote this sheet, which may have been edited and saved again since."""
-    return bool(sheet.find_all([IMAGE, LABEL, ORIGINAL, BLIND]))
+    """Whether a review wrote this sheet, which may have been edited and saved again since.
+
+    One that has lost a column is refused, or its changes would pass as the original labels.
+    """
+    lost = [heading for heading in _NEEDED if not sheet.find_all(heading)]
+    if lost and sum(bool(sheet.find_all(heading)) for heading in (ORIGINAL, BLIND, ORIGIN)) > 1:
+        raise UserError(
+            f'{sheet.name} is a corrected sheet, but has lost its column "{lost[0]}". '
+            "Put it back, or download the sheet again from `glaucolab review`."
+        )
+    return not lost
 
 
 def read_corrected(table: FactTable, matched: Matched) -> Corrected:
