@@ -4,6 +4,7 @@ import html
 import io
 import re
 import shutil
+import sys
 from dataclasses import replace
 
 import pytest
@@ -12,13 +13,25 @@ from starlette.testclient import TestClient
 
 from glaucolab._core.errors import UserError
 from glaucolab.data.demo import demo_eye
+from glaucolab.data.images import read_image
+from glaucolab.evaluation.evidence import evidence_for
+from glaucolab.imaging.examination import DOUBTFUL, PROBLEMS, examine
+from glaucolab.model.storage.runtime.answers import ANSWERED, OK
 from glaucolab.report.csv_text import from_csv
-from glaucolab.web import app
+from glaucolab.web import app, wording
 from glaucolab.workflows.review.opening import material_for
 from glaucolab.workflows.review.session import Review
 from glaucolab.workflows.review.verdicts import LOG_NAME
 
 ORIGIN = "http://localhost"
+PALLOR = """
+from glaucolab.descriptors import PlaneDescriptor
+
+class Pallor(PlaneDescriptor):
+    def describe_plane(self, plane, mask):
+        middle = plane[16:48, 16:48]
+        return [(middle > 0.85 * middle.max()).mean()]
+"""
 
 
 class Tab(TestClient):
@@ -75,6 +88,7 @@ def test_the_gallery_sorts_and_filters_the_held_out_answers(lab, run, tab):
     tab.review.fill(range(8))
     ratios = tab.review.table["vertical_cdr"].dropna()
     assert tab.rows("sort=ratio-up&ratio_from=0") == list(ratios.sort_values(kind="stable").index)
+    assert tab.rows("sort=quality")[0] == tab.review.table["quality"].idxmax()
     for query in "sort=size", "quality_from=high":
         assert tab.get(f"/?{query}").status_code == 400
 
@@ -134,6 +148,59 @@ def test_a_verdict_is_saved_undone_and_downloaded(lab, run, photos, tab):
     assert lab.run(data=photos).info.run_id == run.info.run_id  # The log is no part of the data.
 
 
+def test_an_answer_once_seen_is_remembered_through_an_undo_and_a_restart(material, tab):
+    assert "not blind" not in tab.text(tab.page(0))
+    tab.get("/?answers=shown")
+    assert "It counts as not blind" in tab.text(tab.page(0))
+    tab.review.undo(0, tab.review.grade(0, "normal").id)
+    assert Review(material, "Bo").is_blind(0)
+    assert not Review(material, "Ann").grade(0, "normal").blind
+
+
+def test_a_users_own_descriptor_is_explained_held_out(lab, put, tmp_path):
+    put("mine/pallor.py", content=PALLOR)
+    put("mine/descriptor/pallor.yaml", content="model:\n  _target_: pallor.Pallor\n")
+    before = list(sys.path)
+    lab.run("descriptor=pallor", "classifier=logistic", "--config-dir", tmp_path / "mine")
+    sys.path[:], _ = before, sys.modules.pop("pallor")  # as in a new process
+
+    material = material_for(None)
+    eye = material.eyes[material.held_out["probability"].idxmax()]
+    score, basis = material.answerer.scorer(eye)
+    assert basis.startswith("This explains the held-out answer")
+    found = evidence_for(examine(read_image(eye.path)), score)
+    assert {region.ring for region in found.marked} <= {"centre", "disc"}
+    assert found.without_marked < found.probability
+    assert found.is_faithful
+
+
+def test_the_ready_model_answers_and_is_explained(lab, put):
+    file = put("new/a.png", content=demo_eye(3, glaucoma=True))
+    tab = Tab(Review(material_for("new", "builtin"), "Ann"))
+    page = tab.get(tab.page(0, "?answers=shown&evidence=1")).text
+    expected = from_csv(lab("predict", file, "--model", "builtin"))["probability"][0]
+    assert tab.review.table["probability"][0] == pytest.approx(expected, abs=1e-4)
+    assert re.search('<polygon class="(for|against)"', page)
+    assert "Hiding all the rest takes it to" in page
+
+
+def test_every_flag_has_plain_words():
+    assert {*PROBLEMS, DOUBTFUL, *ANSWERED} - {OK} <= wording.FLAGS.keys()
+
+
+def test_no_pixels_enter_the_store_or_the_cache(tab, tmp_path):
+    def sizes():
+        kept = (path for folder in ("mlruns", "cache") for path in (tmp_path / folder).rglob("*"))
+        return {path: path.stat().st_size for path in kept if path.is_file()}
+
+    tab.get(tab.page(0, "?answers=shown&evidence=1"))  # Its fold is fitted, from cached features.
+    before = sizes()
+    for rest in "?answers=shown&evidence=1", "/disc.jpg", "/photograph.jpg":
+        tab.get(tab.page(0, rest)).raise_for_status()
+    tab.post(tab.page(0, "/verdict"), data={"grade": "normal"}).raise_for_status()
+    assert sizes() == before
+
+
 def test_a_missing_or_changed_image_is_said_to_be_so_and_takes_no_verdict(tab):
     eyes = tab.review.eyes
     tab.post(tab.page(1, "/verdict"), data={"grade": "ungradable"})
@@ -182,12 +249,14 @@ def test_a_folder_opens_before_it_is_scored_and_keeps_names_as_text(lab, run, pu
     put("new/facts.csv", content=f"Image,Patient,Site\n{rows}")
     model = f"runs:/{run.info.run_id}/model"
     tab = Tab(Review(material_for("new", model, keys=["data.subgroups=site"]), "Ann"))
-    assert "4 images still to be looked at" in tab.text("/")
+    assert "still working on 4 images" in tab.text("/")
     assert not re.search("<[bi]>", tab.get("/").text + tab.get(tab.page(2)).text)
     assert tab.rows("subgroup=site: x") == [0, 1]
     assert tab.rows(f"patient={tab.review.eyes[0].key}") == [0, 2]
     tab.review.fill_all()
-    assert tab.rows("flag=any") == [3]
+    assert tab.rows("flag=any") == tab.rows("sort=flag")[:1] == [3]
+    assert tab.rows("sort=subgroup")[0] == 2
+    assert "The patient's other images <b>.png" in tab.text(tab.page(0))
     expected = from_csv(lab("predict", "new/2.png", "--model", model))["probability"][0]
     assert tab.review.table["probability"][0] == pytest.approx(expected)
     page = tab.get("/grade")

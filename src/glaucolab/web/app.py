@@ -117,7 +117,7 @@ class Pages:
 
     def next_to_grade(self, request: Request) -> Response:
         """Without labels there are no errors to mix in, so every eye is in the queue."""
-        queue = "mix" if self._review.table["label"].notna().any() else "random"
+        queue = "mix" if self._review.has_labels else "random"
         view = View.of({"sort": queue, **request.query_params}).blind
         return self._to_next(view, None) or RedirectResponse(
             view.url("/verdicts", finished=1) if len(view.rows(self._review)) else view.url("/"),
@@ -151,6 +151,7 @@ class Pages:
             409 if notice else 200,
             view=view,
             card=self._cards(pd.Index([row]), view)[0],
+            is_blind=review.is_blind(row),
             others=self._cards(others[:OTHERS_SHOWN], aside),
             aside=aside,
             other_count=len(others),

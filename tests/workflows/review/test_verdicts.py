@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from multiprocessing import get_context
@@ -53,8 +54,19 @@ def test_a_second_tab_does_not_replace_what_it_has_not_seen(log):
     assert grades(log.path) == {"a.jpg": "glaucoma"}
 
 
+def test_a_log_that_another_program_has_saved_again_is_read_and_added_to(log):
+    for image in "abc":
+        log.add(verdict(image))
+    a, b, c = map(json.loads, log.path.read_text().splitlines())
+    entries = a | {"checked": 1}, b, c | {"blind": "false"}
+    lines = (json.dumps(e, sort_keys=True, separators=",:", ensure_ascii=False) for e in entries)
+    log.path.write_text("\r\n".join(lines), "utf-8-sig")
+    VerdictLog(log.path).add(verdict("d"))
+    assert (set(grades(log.path)), log.read().damaged) == (set("abd"), 1)
+
+
 def test_no_other_file_is_written_to(tmp_path):
-    for name, text in {"labels.csv": "", "notes.jsonl": '{"mine": 1}\n'}.items():
+    for name, text in {"labels.csv": "", "notes.jsonl": '{"id": "mine"}\n'}.items():
         (tmp_path / name).write_text(text)
         with pytest.raises(UserError, match="is not a log of verdicts"):
             VerdictLog(tmp_path / name)

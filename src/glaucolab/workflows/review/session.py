@@ -89,6 +89,7 @@ class Review:
         self._lock = threading.Lock()
 
         labels = np.array([eye.label for eye in self.eyes], float)
+        self.has_labels = not np.isnan(labels).all()
         self.table = pd.DataFrame({"name": [eye.name for eye in self.eyes], "label": labels})
         self.table = self.table.assign(status="", **dict.fromkeys((*NUMBERS, "patient"), np.nan))
         self._update(self._patients())
@@ -175,18 +176,22 @@ class Review:
         """Why verdicts could not be saved, if that is plain beforehand."""
         return [obstacle for own in self.logs.values() if (obstacle := own.obstacle())]
 
+    def is_blind(self, row: int) -> bool:
+        """Whether, for all that this review and the log can tell, the grader has seen no answer."""
+        eye = self.eyes[row]
+        was_seen = (self.grader, eye.own_name) in self._log_of[eye.folder].read().unblinded
+        return not (was_seen or row in self.shown)
+
     def grade(self, row: int, grade: str, remark: str = "", replaces: str = "") -> Verdict:
         """Save a verdict. `replaces` is the id of the one that the page showed, if any."""
-        eye, earlier = self.eyes[row], self.verdicts().get(row)
-        if earlier and not earlier.blind and earlier.grader == self.grader:
-            self.shown.add(row)  # in an earlier review
+        eye = self.eyes[row]
         verdict = Verdict(
             grader=self.grader,
             image=eye.own_name,
             digest=content_digest(self.content(row)),
             grade=grade,
             label="" if eye.label is None else WORDS[eye.label],
-            blind=row not in self.shown,
+            blind=self.is_blind(row),
             remark=remark.strip(),
         )
         self._log_of[eye.folder].add(verdict, replaces)

@@ -5,9 +5,10 @@ import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -47,8 +48,7 @@ class Verdict:
     remark: str = ""
 
     def __post_init__(self) -> None:
-        texts = (value for name, value in vars(self).items() if name != "blind")
-        if self.grade not in GRADES or not all(isinstance(text, str) for text in texts):
+        if self.grade not in GRADES:
             raise UserError(f"A grade is one of {', '.join(GRADES)}.")
 
     @property
@@ -65,6 +65,8 @@ class Reading:
 
     verdicts: dict[str, Verdict]  # those that were not undone, by id, oldest first
     standing: dict[Image, Verdict]  # the last of them for each image
+    unblinded: set[tuple[str, str]]  # each grader and image of a verdict that was not blind
+    given: int  # verdicts, undone or not
     damaged: int  # lines that cannot be read, such as one that a crash cut short
 
 
@@ -142,23 +144,39 @@ class VerdictLog:
             os.close(folder)
 
     def _require_own(self) -> None:
-        content = self.path.read_bytes() if self.path.is_file() else b""
-        is_ours = _START in content or _START.startswith(content.strip(b"\0\n"))
-        if self.path.suffix != ".jsonl" or not is_ours:
+        is_ours = self.read().given or not self.path.exists() or _is_torn(self.path.read_bytes())
+        if self.path.suffix.lower() != ".jsonl" or not is_ours:
             raise UserError(
                 f"{self.path} is not a log of verdicts. Name a new .jsonl file with --verdicts."
             )
 
 
+def _is_torn(content: bytes) -> bool:
+    """Whether this is no more than the start of a line of ours, as a crash may leave it."""
+    lines = content.replace(b"\0", b"").splitlines()
+    return all(_START.startswith(s[: len(_START)]) and not s.endswith(b"}") for s in lines)
+
+
 def _read(content: bytes) -> Reading:
-    verdicts: dict[str, Verdict] = {}
-    damaged = 0
+    given: dict[str, Verdict] = {}
+    undone, damaged = set(), 0
     for line in filter(bytes.strip, content.splitlines()):
         try:
             if "undoes" in (entry := json.loads(line)):
-                verdicts.pop(entry["undoes"], None)
+                undone.add(entry["undoes"])
             else:
-                verdicts[entry["id"]] = Verdict(**entry)
+                given[entry["id"]] = _verdict(entry)
         except (ValueError, TypeError, KeyError):
             damaged += 1
-    return Reading(verdicts, {(v.image, v.digest): v for v in verdicts.values()}, damaged)
+    verdicts = {key: verdict for key, verdict in given.items() if key not in undone}
+    standing = {(v.image, v.digest): v for v in verdicts.values()}
+    unblinded = {(v.grader, v.image) for v in given.values() if not v.blind}
+    return Reading(verdicts, standing, unblinded, len(given), damaged)
+
+
+def _verdict(entry: dict[str, Any]) -> Verdict:
+    """Fields that another program has added are passed over."""
+    entry = {"remark": ""} | entry
+    if any(type(entry[own.name]) is not own.type for own in fields(Verdict)):
+        raise TypeError
+    return Verdict(**{own.name: entry[own.name] for own in fields(Verdict)})
