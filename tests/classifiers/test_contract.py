@@ -15,7 +15,15 @@ from sklearn.model_selection import ParameterGrid, StratifiedKFold
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from glaucolab._core.errors import UserError
-from glaucolab.classifiers import Committee, Logistic, Network, RandomForest, RbfSvm, XgBoost
+from glaucolab.classifiers import (
+    Anchored,
+    Committee,
+    Logistic,
+    Network,
+    RandomForest,
+    RbfSvm,
+    XgBoost,
+)
 from glaucolab.classifiers.scores import held_out_scores
 
 CONFIGS = {
@@ -38,6 +46,7 @@ def classifier(config):
 
 @parametrize_with_checks(
     [
+        Anchored(),
         Committee(),
         Logistic(),
         Network(),
@@ -108,6 +117,8 @@ def test_unusable_rows_are_refused(classifier, make_rows):
 @pytest.mark.parametrize(
     ("kind", "name", "value"),
     [
+        (Anchored, "freedom", 0),
+        (Anchored, "anchor", -1),
         (RbfSvm, "C", 0),
         (RbfSvm, "gamma", "auto"),
         (Logistic, "C", np.inf),
