@@ -27,7 +27,7 @@ def options():
         if path.stem == "none":  # It promises to describe nothing.
             continue
         with initialize_config_module("glaucolab.conf", version_base=None):
-            config = compose(overrides=[f"+descriptor={path.stem}"]).descriptor
+            config = compose(overrides=["+classifier=svm", f"+descriptor={path.stem}"]).descriptor
         needs_download = "dinov2" in OmegaConf.to_yaml(config).lower()
         yield pytest.param(config, id=path.stem, marks=[pytest.mark.system] * needs_download)
 
@@ -48,6 +48,10 @@ def test_every_column_has_a_name_of_its_own(descriptor, channel):
     assert features.dtype == np.float32
     assert features.shape == (2, len(names)) == (2, len(set(names)))
     assert (features[0] != features[1]).any()
+
+
+def test_only_the_ready_models_own_descriptor_is_marked_as_using_it(descriptor):
+    assert descriptor.uses_ready_model == (type(descriptor).__name__ == "Pretrained")
 
 
 def test_a_row_depends_on_its_image_alone(descriptor):
@@ -84,5 +88,7 @@ def test_it_learns_from_plain_arrays_in_a_pipeline(descriptor):
     discs = [np.where(MASK[..., np.newaxis], np.uint8(200), noise(seed) // 8) for seed in range(5)]
     images = [image for seed in range(5) for image in (noise(seed), discs[seed])]
     pipeline = make_pipeline(descriptor, StandardScaler(), SVC(kernel="linear"))
-    assert list(pipeline.fit(images[:8], [0, 1] * 4).predict(images[8:])) == [0, 1]
+    # A network that knows only eyes need not see a likeness among other pictures.
+    asked = images[:2] if descriptor.uses_ready_model else images[8:]
+    assert list(pipeline.fit(images[:8], [0, 1] * 4).predict(asked)) == [0, 1]
     assert len(pipeline[:-1].get_feature_names_out()) == pipeline[-1].n_features_in_

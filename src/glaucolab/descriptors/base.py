@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import batches, parallel_map
+from glaucolab._core.source import code_behind, file_of, modules_of
 from glaucolab.imaging.frame import Disc, Frame
 from glaucolab.imaging.planes import COLOURS, planes
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     import pywt
 
 _BATCHES = 32  # Handing a thread one frame at a time can cost more than describing it.
+_READY_NETWORK = "glaucolab.imaging.anatomy.signs"
 
 
 class Descriptor(TransformerMixin, BaseEstimator):
@@ -31,9 +33,6 @@ class Descriptor(TransformerMixin, BaseEstimator):
         False for a descriptor that looks at all three colours, whatever `channel` says.
     uses_outline
         True for a descriptor that reads `frame.anatomy`, which is worked out only on request.
-    uses_ready_model
-        True for a descriptor that runs the ready model's network, which has learnt the diagnoses
-        of some public sets. A run on their images is then marked optimistic.
     requirements
         The libraries that it imports only while it works, which a stored model must list.
 
@@ -49,8 +48,16 @@ class Descriptor(TransformerMixin, BaseEstimator):
 
     uses_channel: bool = True
     uses_outline: bool = False
-    uses_ready_model: bool = False
     requirements: tuple[str, ...] = ()
+
+    @property
+    def uses_ready_model(self) -> bool:
+        """Whether it runs the ready model's network, which has learnt some public sets' diagnoses.
+
+        A run on their images is then marked optimistic. By default it is true if the descriptor's
+        module imports that network, or anything that does, such as `Pretrained`.
+        """
+        return file_of(_READY_NETWORK) in code_behind(*modules_of(self)).ours
 
     def describe(self, frame: Frame) -> np.ndarray:
         """The features of one frame, as a 1-D array."""

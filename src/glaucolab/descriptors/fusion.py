@@ -32,7 +32,7 @@ class Fusion(Descriptor):
         return any(part.uses_outline for part in self.parts.values())
 
     @property
-    def uses_ready_model(self) -> bool:  # type: ignore[override]
+    def uses_ready_model(self) -> bool:
         return any(part.uses_ready_model for part in self.parts.values())
 
     @property
