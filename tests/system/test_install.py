@@ -45,6 +45,8 @@ def find_python(version):
 
 def first_steps(lab):
     assert "promote" in lab.start(lab.python.with_name("glaucolab"), "--help").succeeds().out
+    assert lab.predict(lab.images, "--model", "builtin")["probability"].nunique() > 2
+    assert not lab.database.parent.exists()
     sweep = lab.sweep("classifier=svm,xgboost").succeeds()
     assert "xgboost" in sweep.out
     assert "Warning" not in sweep.err
