@@ -158,7 +158,8 @@ def evaluate(
     Returns
     -------
     One row: the `run_id` of the run that records the result; `overlap_checked`, which is false if
-    the training images were not at hand, so that the figures may flatter; and the `test_*` metrics.
+    the figures may flatter, since the training images were not at hand or the ready model's
+    network was trained on the set; and the `test_*` metrics.
 
     Raises
     ------

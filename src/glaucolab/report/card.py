@@ -52,6 +52,10 @@ UNCHECKED = (
     "**Overlap unchecked.** Only files identical to training images are sure to have been left "
     "out, so copies and repeated eyes may flatter these figures."
 )
+LEARNT = (
+    "**Optimistic.** The ready model's network was trained on that set, so these figures say "
+    "nothing about new patients."
+)
 OTHER_FIT = (
     "**Another fit.** The model tested had the same training images and settings, but other code "
     "or other groups."
@@ -95,7 +99,7 @@ class ExternalResult:
     data: str
     run_id: str
     metrics: Mapping[str, float]
-    is_checked: bool  # for the training set's eyes and patients, and not only its files
+    mark: str  # "optimistic", "overlap unchecked" or nothing
     is_exact: bool  # whether the model tested was this very one
 
 
@@ -240,7 +244,8 @@ def _external(external: Sequence[ExternalResult]) -> list[str]:
         tabulate(rows, headings, "github", disable_numparse=True),
         "The threshold stayed as it was trained. The figures leave out images that got no answer, "
         "and those found to overlap with training.",
-        *[UNCHECKED] * any(not result.is_checked for result in external),
+        *[LEARNT] * any(result.mark == "optimistic" for result in external),
+        *[UNCHECKED] * any(result.mark == "overlap unchecked" for result in external),
         *[OTHER_FIT] * any(not result.is_exact for result in external),
     ]
 
@@ -248,7 +253,7 @@ def _external(external: Sequence[ExternalResult]) -> list[str]:
 def _marks(result: ExternalResult) -> str:
     changed = int(result.metrics.get("test_changed_labels", 0))
     marks = {
-        "overlap unchecked": not result.is_checked,
+        result.mark: result.mark,
         "another fit": not result.is_exact,
         f"{counted(changed, 'label')} changed in review": changed,
     }

@@ -99,7 +99,7 @@ def _records(results: Sequence[Scored]) -> list[dict[str, object]]:
         | {f"test_{name}": value for name, value in sorted(result.metrics.items())}
         | {
             "demo": "demo" in result.marks,
-            "overlap_checked": "overlap unchecked" not in result.marks,
+            "overlap_checked": {"optimistic", "overlap unchecked"}.isdisjoint(result.marks),
             "cautions": scored.cautions([result]),
         }
         for result in results

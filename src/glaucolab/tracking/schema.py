@@ -144,12 +144,12 @@ def protocol_of(params: Mapping[str, str]) -> ValidationProtocol:
 
 
 def has_known_images(params: Mapping[str, object]) -> bool:
-    """Whether a configuration's network was trained on some of its images."""
+    """Whether a run's network was trained on some of its images."""
     return Param.KNOWN in params or Param.TEST_KNOWN in params
 
 
 def optimism(params: Mapping[str, str]) -> list[str]:
-    """Why a configuration's figures flatter it, as clauses. There is none for an honest run."""
+    """Why a run's figures flatter it, as clauses. There is none for an honest run."""
     reasons = []
     if params.get("validation.grouped") == "false":
         reasons.append("a patient may be in several folds")

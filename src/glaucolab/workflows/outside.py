@@ -151,7 +151,8 @@ def _outside(found: Evaluation, model: str, name: str, data: str) -> Scored:
         account=json.loads(read_if_stored(run, Artifact.TEST_DATA) or "{}"),
         patients=_table(run, Artifact.TEST_PATIENT_PREDICTIONS),
         subgroups=read_subgroups(run, Artifact.TEST_SUBGROUPS),
-        marks=["demo"] * is_demo + ["overlap unchecked"] * (not found.is_checked),
+        marks=["demo"] * is_demo + [found.mark] * bool(found.mark),
+        optimism=found.optimism,
     )
 
 

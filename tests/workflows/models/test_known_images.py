@@ -27,8 +27,12 @@ def first_of(folder, count):
     return sorted(folder.rglob("*.jpg"), key=lambda file: file.name)[:count]
 
 
+def known_of(files):
+    return KnownImages.of((rgb, sight(rgb).disc) for rgb in map(read_image, files))
+
+
 def fingerprints_of(files, out):
-    KnownImages.of((rgb, sight(rgb).disc) for rgb in map(read_image, files)).write(out)
+    known_of(files).write(out)
     return out
 
 
@@ -108,12 +112,32 @@ def test_builtin_is_not_tested_on_known_images_or_their_patients(lab, teach, cli
     (copies / "patients.csv").write_text("\n".join(["image,patient", *rows]))
     assert overlap_of(copies, "builtin") == (3, True)
     assert "does not say" not in caplog.text
+    assert StoredRun.of(*lab.runs("evaluation")).tags["optimistic"] == "false"
 
-    teach(files[:8])  # The one that is left may be a copy that was missed.
-    assert overlap_of(copies, "builtin") == (9, False)
-    teach(files)
-    with pytest.raises(UserError, match="Every image in copies was used in training"):
-        overlap_of(copies, "builtin")
+
+def test_an_evaluation_on_one_of_its_training_sets_is_optimistic(lab, teach, clinic, caplog):
+    teach(first_of(clinic, 13))  # The three that are left may be copies that were missed.
+    assert overlap_of(disguised(first_of(clinic, 16), Path("copies")), "builtin") == (0, False)
+    assert "Optimistic: the ready model's network has already learnt" in caplog.text
+    (run,) = lab.runs("evaluation")
+    assert (run.data.tags["optimistic"], run.data.params["data.test_known_images"]) == (
+        "true",
+        "13",
+    )
+    lab.client.set_tag(run.info.run_id, "optimistic", "false")
+    (shown,) = json.loads(lab("compare", "--outside", "--format", "json"))
+    assert REASON in shown["cautions"][0]
+    assert not shown["overlap_checked"]
+
+
+@pytest.mark.system
+def test_an_adaptation_to_one_of_its_training_sets_is_optimistic(lab, clinic, monkeypatch):
+    monkeypatch.setattr(KnownImages, "read", lambda content: known_of(first_of(clinic, 16)))
+    glaucolab.adapt(disguised(first_of(clinic, 16), Path("copies")), model="builtin")
+    (run,) = lab.runs()
+    assert (run.data.tags["optimistic"], run.data.params["data.known_images"]) == ("true", "16")
+    with pytest.raises(UserError, match=f"optimistic: it uses {REASON}"):
+        lab("promote", "best")
 
 
 @pytest.mark.system
@@ -128,6 +152,7 @@ def test_a_stored_model_and_its_children_go_by_the_fingerprints_that_it_carries(
     (child,) = lab.runs()
     assert child.data.metrics["overlap"] == 3
     assert child.data.params["data.overlap_checked"] == "true"
+    assert child.data.tags["optimistic"] == "false"
     glaucolab.export("child", model=f"runs:/{child.info.run_id}/model")
     assert overlap_of(clinic, "child") == (2, True)
 
@@ -140,8 +165,14 @@ def test_a_stored_model_and_its_children_go_by_the_fingerprints_that_it_carries(
 
 @pytest.mark.system
 def test_a_model_trained_on_pretrained_inherits_the_known_images(lab, clinic, monkeypatch):
-    theirs = KnownImages.read(fingerprints_of(first_of(clinic, 2), Path("t.npz")).read_bytes())
+    theirs = known_of(first_of(clinic, 2))
     run = lab.run("descriptor=pretrained", "classifier=logistic")
     assert run.data.tags["optimistic"] == "false"
     monkeypatch.setattr(KnownImages, "read", lambda content: theirs)
     assert overlap_of(clinic, f"runs:/{run.info.run_id}/model") == (2, True)
+
+    theirs = known_of(first_of(clinic, 16))
+    few = disguised(first_of(clinic, 10), Path("few"))
+    assert overlap_of(few, f"runs:/{run.info.run_id}/model") == (0, False)
+    card = glaucolab.export("model", model=f"runs:/{run.info.run_id}/model") / "MODEL_CARD.md"
+    assert "few (optimistic)" in card.read_text()

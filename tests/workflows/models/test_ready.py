@@ -1,5 +1,6 @@
 """`--model builtin`. Nothing here depends on how well its network was trained."""
 
+import base64
 import io
 import json
 import re
@@ -9,9 +10,11 @@ import sys
 import zipfile
 from pathlib import Path
 
+import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 import pytest
+from starlette.testclient import TestClient
 
 import glaucolab
 from glaucolab import UserError
@@ -26,6 +29,7 @@ from glaucolab.model import ready
 from glaucolab.model.decision import Decision
 from glaucolab.model.describer import Describer
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest
+from glaucolab.tracking.internals.scoring import scoring_app
 from glaucolab.workflows.models.finding import find_model
 from training.signs.numbers import write_ready_model
 
@@ -134,6 +138,16 @@ def test_its_export_is_an_ordinary_model_and_makes_no_store(exported, photos, sc
     assert any(
         "signs.onnx" in name for name in zipfile.ZipFile(manifest.folder / bundle).namelist()
     )
+
+
+def test_the_server_and_plain_mlflow_give_its_answers(exported, photos, scores):
+    files = [(photos / name).read_bytes() for name in scores["image"]]
+    client = TestClient(scoring_app(find_model("builtin").load()), "http://localhost")
+    body = {"inputs": [base64.b64encode(file).decode() for file in files]}
+    served = pd.DataFrame(client.post("/invocations", json=body).json()["predictions"])
+    plain = mlflow.pyfunc.load_model(exported).predict(pd.DataFrame({"image": files}))
+    for answers in served, plain:
+        assert answers["probability"].tolist() == pytest.approx(scores["probability"].tolist())
 
 
 def test_its_card_and_calls_come_from_its_numbers(rewrite, photos):

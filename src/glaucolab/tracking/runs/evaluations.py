@@ -16,7 +16,14 @@ from glaucolab.tracking.registry.addresses import version_at
 from glaucolab.tracking.registry.versions import versions_of
 from glaucolab.tracking.runs.artifacts import read_text
 from glaucolab.tracking.runs.queries import StoredRun, experiment_id_of
-from glaucolab.tracking.schema import AXES, Artifact, Param, is_configuration, uses_covariates
+from glaucolab.tracking.schema import (
+    AXES,
+    Artifact,
+    Param,
+    is_configuration,
+    optimism,
+    uses_covariates,
+)
 from glaucolab.tracking.store import experiments, like, open_store, store_errors, unless_missing
 
 _PAGE = 200
@@ -40,6 +47,16 @@ class Evaluation:
         """Whether the training set's eyes and patients were looked for, and not only its files."""
         params = self.run.params
         return is_configuration(params) or params.get(Param.OVERLAP_CHECKED) == "true"
+
+    @property
+    def optimism(self) -> list[str]:
+        """Why its figures flatter the model, if they do. A run's own test set never does."""
+        return [] if is_configuration(self.run.params) else optimism(self.run.params)
+
+    @property
+    def mark(self) -> str:
+        """What must stand beside its figures, if anything."""
+        return "optimistic" if self.optimism else "overlap unchecked" * (not self.is_checked)
 
 
 @store_errors()

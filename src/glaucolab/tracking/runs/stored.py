@@ -150,6 +150,7 @@ def _implied(
         implied[Tag.ASKED] = datetime.fromtimestamp((started or 0) / 1000, UTC).isoformat()
     if implied[Tag.KIND] == Kind.EVALUATION and "model" in params:
         implied[Tag.MODEL] = params["model"]
+        implied[Tag.OPTIMISTIC] = str(has_known_images(params)).lower()
     if training:
         implied[Tag.DATA] = training[0]
     if "validation.nested" in params:

@@ -154,6 +154,7 @@ def _read_site(source: DataSource, parent: Parent, aim: Aim) -> SiteData:
     statuses = answers["status"].where(answers["probability"].isna())
     reasons = statuses.mask(overlap.is_shared, SHARED)
     split = _usable(dataset, grouping, reasons, aim, model.is_demo)
+    split = replace(split, known={Param.KNOWN: overlap.learnt}) if overlap.learnt else split
     kept = answered(answers[reasons.isna()]).reset_index(drop=True)
     unscored = int((reasons.dropna() != SHARED).sum())
     return SiteData(split, labelled(split.dataset, split.groups).join(kept), overlap, unscored)
@@ -233,6 +234,7 @@ def _params(parent: Parent, site: SiteData, aim: Aim) -> dict[str, object]:
         Param.READY_PARENT: parent.found.name if parent.model.manifest.is_ready_model else None,
         Param.SITE_CHECKED: site.is_checked,
         Param.PREVALENCE: aim.prevalence,
+        **site.split.known,
     }
 
 

@@ -73,9 +73,7 @@ def _parent_of(run: StoredRun) -> Parent | None:
 
 def _external(run_id: str) -> list[ExternalResult]:
     return [
-        ExternalResult(
-            found.data, found.run.run_id, found.run.metrics, found.is_checked, found.is_exact
-        )
+        ExternalResult(found.data, found.run.run_id, found.run.metrics, found.mark, found.is_exact)
         for found in evaluations_of(run_id)
     ]
 

@@ -57,7 +57,7 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
         )
 
     name = f"{found.name} on {dataset.name}"
-    tags = {Tag.MODEL: found.name, Tag.DATA: dataset.name}
+    tags = {Tag.MODEL: found.name, Tag.DATA: dataset.name, Tag.OPTIMISTIC: overlap.learnt > 0}
     # The run is opened first, so that no scoring is lost to a store that will not take it.
     with record_beside(found, name, Kind.EVALUATION, tags) as record:
         samples = dataset.samples
@@ -68,10 +68,11 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
         metrics, files = _findings(table, dataset, name)
         params = {
             Param.MODEL: found.name,
-            Param.OVERLAP_CHECKED: overlap.is_checked,
+            Param.OVERLAP_CHECKED: overlap.is_checked and not overlap.learnt,
             "threshold": answers["threshold"].iloc[0],
         }
-        record.log_params(params | ({Param.MODEL_RUN: trained_in} if trained_in else {}))
+        optional = {Param.MODEL_RUN: trained_in, Param.TEST_KNOWN: overlap.learnt}
+        record.log_params(params | {key: value for key, value in optional.items() if value})
         record.log_datasets(testing=dataset)
         record.log_files(files)
         record.log_metrics(metrics)

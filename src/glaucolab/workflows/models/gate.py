@@ -216,7 +216,7 @@ def _outside(evaluation: Evaluation, auc_inside: float, is_own: bool) -> Iterato
     images, unscored = int(metrics["test_images"]), int(metrics.get("test_unscored", 0))
     facts = [
         counted(images, "image") + f" and {unscored} with no answer" * bool(unscored),
-        *["overlap unchecked"] * (not evaluation.is_checked),
+        *filter(None, [evaluation.mark]),
         f"run {evaluation.run.run_id[:8]}" + ", before adapting" * (not is_own),
     ]
     how = f"On {evaluation.data} ({', '.join(facts)})"
@@ -333,7 +333,7 @@ def _wrong_if_silent(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unchecked(evaluation: Evaluation) -> str:
-    return "" if evaluation.is_checked else UNCHECKED
+    return "optimistic" if evaluation.optimism else UNCHECKED * (not evaluation.is_checked)
 
 
 def _paired(images: str, ours: pd.DataFrame, theirs: pd.DataFrame) -> Pairing | None:

@@ -3,7 +3,7 @@
 import logging
 import zipfile
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import yaml
@@ -33,6 +33,9 @@ class Overlap:
     is_shared: np.ndarray  # for each image: a file, an eye or a patient is also in training
     is_checked: bool  # whether all of training could be searched
     trained_on: Collection[str]  # the hashes of the training files, as far as they are known
+    # In one of the ready network's own sets, how many images it learnt. They are not `is_shared`:
+    # leaving them out would leave only the copies that were missed.
+    learnt: int = 0
 
 
 def find_overlap(
@@ -46,7 +49,8 @@ def find_overlap(
         return own
     ready = _with_network(dataset, groups, model)
     is_checked = own.is_checked and ready.is_checked
-    return Overlap(own.is_shared | ready.is_shared, is_checked, own.trained_on)
+    is_shared = own.is_shared | ready.is_shared
+    return replace(own, is_shared=is_shared, is_checked=is_checked, learnt=ready.learnt)
 
 
 def _with_network(dataset: Dataset, groups: np.ndarray, model: Model) -> Overlap:
@@ -57,19 +61,24 @@ def _with_network(dataset: Dataset, groups: np.ndarray, model: Model) -> Overlap
             "flatter the model, and cannot win it a promotion."
         )
     is_known = known_samples(dataset.samples, groups, known or known_images())
-    if count := is_known.sum():
+    count = int(is_known.sum())
+    if len(dataset) - count <= MOST_MISSED * count:
+        log.warning(
+            "Optimistic: the ready model's network has already learnt the diagnoses of %s of the "
+            "%s in %s. The figures are of them all, so they flatter the model, and cannot win it a "
+            "promotion. For honest figures, give new photographs a folder of their own.",
+            f"{count:,}",
+            counted(len(dataset), "image"),
+            dataset.name,
+        )
+        return Overlap(np.zeros_like(is_known), known is not None, (), learnt=count)
+    if count:
         log.info(
             "The ready model's network was trained on the eyes or patients of %s in %s.",
             counted(count, "image"),
             dataset.name,
         )
-    if may_be_missed := 0 < len(dataset) - count <= MOST_MISSED * count:
-        log.warning(
-            "The others are so few that they may be copies that were not recognised. The figures "
-            "may flatter the model, and cannot win it a promotion. If they are new, give them a "
-            "folder of their own."
-        )
-    return Overlap(is_known, known is not None and not may_be_missed, ())
+    return Overlap(is_known, known is not None, ())
 
 
 def _fingerprints_in(model: Model) -> KnownImages | None:
