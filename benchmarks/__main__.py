@@ -35,7 +35,7 @@ for part in arguments.parts or PARTS:
         elif part == "commands":
             commands.report(scratch)
         elif part == "ready":
-            data = arguments.photographs or write_demo(scratch / "eyes", 500, size=1600, whole=True)
+            data = arguments.photographs or write_demo(scratch / "eyes", 200, size=1600, whole=True)
             ready.report(scratch, data.absolute())
         elif part == "review":
             data = arguments.photographs or write_demo(scratch / "eyes", 100, size=1600, whole=True)
