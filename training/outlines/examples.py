@@ -89,9 +89,7 @@ def _with_atrophy(
     shift = rng.normal(0, [0.7, 0.4]) * width
     patch = _depth(disc + shift, X, Y) + width * (rng.uniform(-0.2, 0.9) + 0.15 * noise(rng, 9))
     outside = np.clip(0.3 - depth / rng.uniform(1.5, 4), 0, 1)
-    inside = np.clip(patch / rng.uniform(1.5, 6), 0, 1) * (
-        1 + rng.uniform(0, 0.4) * noise(rng, 24)
-    )
+    inside = np.clip(patch / rng.uniform(1.5, 6), 0, 1) * (1 + rng.uniform(0, 0.4) * noise(rng, 24))
     pallor = rng.uniform(-0.4, 1) * rng.uniform([0.05, 0.3, 0.3], [0.35, 0.65, 1])
     pigment = rng.uniform(-0.2, 0.35) * np.exp(-((patch / 2.5) ** 2)) * noise(rng, 10).clip(0, 1.5)
     shade = 1 - outside * pigment.clip(0)

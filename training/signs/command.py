@@ -1,7 +1,8 @@
 """python -m training signs: train the ready model on a CPU, and measure it."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import click
@@ -18,9 +19,11 @@ from training.exporting import export
 from training.options import FILE, FOLDER
 from training.signs import figures, teaching
 from training.signs.cases import Case, drishti_cases, labelled_cases
+from training.signs.network import Network
 from training.signs.numbers import write_ready_model
 
 LEFT_OUT = ("ACRIMA", "HYGD", "KEH")  # DRISHTI-GS is too small, and taught the outlines.
+Sets = Mapping[str, list[Case]]
 
 
 @click.group()
@@ -34,8 +37,14 @@ def signs() -> None:
 @click.argument("keh", type=FOLDER)
 @click.argument("drishti", type=FOLDER)
 @click.option("--outside", type=(str, FOLDER), multiple=True, help="A test set's name and folder.")
-@click.option("--steps", default=900, show_default=True)
+@click.option("--steps", default=600, show_default=True)
 @click.option("--seed", default=0, show_default=True)
+@click.option(
+    "--bfloat16/--float32",
+    default=True,
+    show_default=True,
+    help="bfloat16 is twice as fast on a processor that has it, and far slower on any other.",
+)
 @click.option(
     "--work",
     type=click.Path(file_okay=False, path_type=Path),
@@ -51,6 +60,7 @@ def train(
     outside: tuple[tuple[str, Path], ...],
     steps: int,
     seed: int,
+    bfloat16: bool,
     work: Path,
 ) -> None:
     """Replace the packaged ready model: its network, its threshold and its card's results.
@@ -60,7 +70,9 @@ def train(
     with one_thread_each():
         sets = dict(zip(LEFT_OUT, map(labelled_cases, (acrima, hygd, keh)), strict=True))
         sets["DRISHTI-GS"] = drishti_cases(drishti)
-    networks = {name: _network(sets, name, steps, seed, work) for name in (*LEFT_OUT, None)}
+    teach = partial(teaching.train, steps=steps, seed=seed, bfloat16=bfloat16)
+    work /= f"{steps}-steps-seed-{seed}-{'bfloat16' if bfloat16 else 'float32'}"
+    networks = {name: _network(sets, name, teach, work) for name in (*LEFT_OUT, None)}
     shutil.copyfile(networks[None], NETWORK)
     tests = {
         (name, "retrained without it"): figures.scored(sets[name], networks[name])
@@ -96,14 +108,12 @@ def shortcuts(sets: tuple[Path, ...], images: int, seed: int, network: Path) -> 
         click.echo(table.rename_axis(folder.name).round(2).to_markdown())
 
 
-def _network(
-    sets: Mapping[str, list[Case]], without: str | None, steps: int, seed: int, work: Path
-) -> Path:
-    file = work / f"without-{without or 'none'}-{steps}-steps-seed-{seed}.onnx"
+def _network(sets: Sets, without: str | None, teach: Callable[[Sets], Network], work: Path) -> Path:
+    file = work / f"without-{without or 'none'}.onnx"
     if not file.exists():
         work.mkdir(parents=True, exist_ok=True)
         torch.set_num_threads(1)  # More would round differently on each machine.
         kept = {name: cases for name, cases in sets.items() if name != without}
-        export(teaching.train(kept, steps, seed), (3, SIZE, SIZE), file.with_suffix(".part"))
+        export(teach(kept), (3, SIZE, SIZE), file.with_suffix(".part"))
         file.with_suffix(".part").replace(file)
     return file

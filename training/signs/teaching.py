@@ -21,7 +21,7 @@ DOUBT = 0.05  # how often a label is taken to be wrong
 SHARES = {"ACRIMA": 1, "HYGD": 1, "KEH": 1.4, "DRISHTI-GS": 0.2}  # how often each set is drawn
 
 
-def train(sets: Mapping[str, list[Case]], steps: int, seed: int) -> Network:
+def train(sets: Mapping[str, list[Case]], steps: int, seed: int, bfloat16: bool) -> Network:
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
     strata = [
@@ -41,8 +41,9 @@ def train(sets: Mapping[str, list[Case]], steps: int, seed: int) -> Network:
         drawn = rng.choice(len(strata), BATCH, p=chances / chances.sum())
         numbers, labels, pools = zip(*(strata[index] for index in drawn), strict=True)
         views = torch.from_numpy(np.array([example(p[rng.integers(len(p))], rng) for p in pools]))
-        log_odds = network(views.contiguous(memory_format=torch.channels_last))[:, 0]
-        log_odds = log_odds + (intercepts - intercepts.mean())[list(numbers)]
+        with torch.autocast("cpu", torch.bfloat16, enabled=bfloat16):
+            log_odds = network(views.contiguous(memory_format=torch.channels_last))[:, 0]
+        log_odds = log_odds.float() + (intercepts - intercepts.mean())[list(numbers)]
         error = binary_cross_entropy_with_logits(log_odds, (torch.tensor(labels) - DOUBT).abs())
         optimizer.zero_grad()
         error.backward()

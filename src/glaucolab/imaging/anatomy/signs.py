@@ -21,7 +21,7 @@ SEEN = 256  # numbers that the network gives besides its verdict
 NAMES = ("ready_score", *MEASURED, *(f"network_{index}" for index in range(SEEN)))
 
 # The ratio's part in the score, in log odds. It carries over to cameras that mislead the network.
-RATIO_WEIGHT = 4.0
+RATIO_WEIGHT = 6.0
 EVEN_RATIO = 0.57
 
 _OFFSETS = np.indices((SIZE, SIZE)) - (SIZE - 1) / 2
