@@ -39,6 +39,14 @@ def test_an_ordinary_ridge_loses_it():
     assert anchored > plain + 0.1
 
 
+def test_a_feature_that_hardly_varied_in_training_cannot_outvote_the_anchor():
+    """A network's unit may be all but silent on a few images, and then fire on the next."""
+    (X, y), (X_test, y_test) = rows(10, 0), rows(1000, 1)
+    X[:, 0] *= 1e-4
+    model = Anchored(anchor=ANCHOR).fit(X, y)
+    assert auc_of(model, X_test, y_test) > roc_auc_score(y_test, X_test[:, ANCHOR]) - 0.015
+
+
 def test_many_images_overrule_an_anchor_that_is_wrong():
     (X, y), (X_test, y_test) = (rows(1500, seed, 1.0, 1.5) for seed in (0, 1))
     X[:, ANCHOR] *= -1

@@ -9,6 +9,8 @@ from glaucolab.classifiers.base import BinaryClassifier
 from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.numerics import moments, standardise
 
+FURTHEST = 5  # standard deviations: a feature that hardly varied in training may vary much later
+
 
 class Anchored(BinaryClassifier):
     """One column's log odds, plus a ridge logistic regression of what they get wrong.
@@ -74,8 +76,8 @@ class Anchored(BinaryClassifier):
         self.intercept_, self.coef_ = line[0], scale * line[1:]
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        correction = standardise(X, self.mean_, self.deviation_) @ self.coef_ + self.intercept_
-        return self._start(X) + correction
+        rows = standardise(X, self.mean_, self.deviation_).clip(-FURTHEST, FURTHEST)
+        return self._start(X) + rows @ self.coef_ + self.intercept_
 
     def _start(self, X: np.ndarray) -> np.ndarray:
         if self.anchor is None:
