@@ -94,17 +94,18 @@ def evaluate(path: str, labels: str | None, keys: tuple[str, ...], model: str) -
     from glaucolab.report.scored import subgroups_grid
     from glaucolab.tracking.runs.artifacts import place_of_files
     from glaucolab.tracking.runs.queries import resolve_run
-    from glaucolab.tracking.schema import Artifact
+    from glaucolab.tracking.schema import Artifact, Tag
     from glaucolab.workflows.compare import read_subgroups
     from glaucolab.workflows.models import evaluating
     from glaucolab.workflows.training.overrides import data_source
 
     run_id, metrics = evaluating.evaluate(data_source(path, labels, keys), model)
+    run = resolve_run(run_id)
     images = counted(int(metrics.get("test_images", 0)), "image")
-    views = {"test_": f"By image ({images})", "test_patient_": "By patient"}
+    mark = ", optimistic" * run.is_tagged(Tag.OPTIMISTIC)
+    views = {"test_": f"By image ({images}{mark})", "test_patient_": "By patient"}
     views["test_original_"] = "On the original labels"
     click.echo(metrics_table(metrics, views))
-    run = resolve_run(run_id)
     if (subgroups := read_subgroups(run, Artifact.TEST_SUBGROUPS)) is not None:
         click.echo("\n" + subgroups_grid({"": subgroups}, "the set").terminal())
     click.echo(f"\nFiles of {run_id[:8]}: {place_of_files(run)}")

@@ -117,7 +117,8 @@ def test_builtin_is_not_tested_on_known_images_or_their_patients(lab, teach, cli
 
 def test_an_evaluation_on_one_of_its_training_sets_is_optimistic(lab, teach, clinic, caplog):
     teach(first_of(clinic, 13))  # The three that are left may be copies that were missed.
-    assert overlap_of(disguised(first_of(clinic, 16), Path("copies")), "builtin") == (0, False)
+    copies = disguised(first_of(clinic, 16), Path("copies"))
+    assert "(16 images, optimistic)" in lab("evaluate", copies, "--model", "builtin")
     assert "Optimistic: the ready model's network has already learnt" in caplog.text
     (run,) = lab.runs("evaluation")
     assert (run.data.tags["optimistic"], run.data.params["data.test_known_images"]) == (
