@@ -26,7 +26,7 @@ def follow(page: str, folder: Path) -> str:
 
     def run(*command: str, may_fail: bool = False) -> str:
         done = subprocess.run(
-            command, **_inside(folder), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            command, **inside(folder), stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         if done.returncode and not may_fail:
             raise RuntimeError(f"{command[-1]}\nfailed:\n{done.stdout}")
@@ -46,7 +46,7 @@ def follow(page: str, folder: Path) -> str:
     return BLOCK.sub(renew, page)
 
 
-def _inside(folder: Path) -> dict:
+def inside(folder: Path) -> dict:
     """A new user's shell: this installation's commands, and no store or cache but the folder's."""
     variables = {name: value for name, value in os.environ.items() if "MLFLOW" not in name}
     variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{variables['PATH']}"
@@ -77,7 +77,7 @@ def _save_leaderboard(folder: Path) -> None:
     from playwright.sync_api import sync_playwright
 
     command = [sys.executable, "-m", "glaucolab", "ui", "--port", "5077"]
-    with subprocess.Popen(command, **_inside(folder), stdout=subprocess.PIPE, text=True) as ui:
+    with subprocess.Popen(command, **inside(folder), stdout=subprocess.PIPE, text=True) as ui:
         try:
             address = next(line.strip() for line in ui.stdout if line.startswith("http://"))
             with sync_playwright() as playwright:
