@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from starlette.testclient import TestClient
 
-from benchmarks.timing import GLAUCOLAB, Timed, Workplace, heading, row, timed
+from benchmarks.timing import GLAUCOLAB, Timed, Workplace, free_port, heading, row, timed
 from glaucolab._core.parallel import one_thread_each
 from glaucolab.data.images.files import find_images
 from glaucolab.web.app import review_app
@@ -86,8 +86,9 @@ def _typical(work: Callable[..., object], cases: list, *arguments: object) -> Ti
 
 
 def _starting(place: Workplace, folder: Path) -> Timed:
-    command = *GLAUCOLAB, "review", folder, "--model", MODEL, "--port", 5719
-    with place.start(*command, stdout=subprocess.PIPE, text=True) as process:
+    command = *GLAUCOLAB, "review", folder, "--model", MODEL, "--port", free_port()
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with place.start(*command, **streams, text=True) as process:
         try:
             return timed(lambda: next(line for line in process.stdout if line.startswith("http")))
         finally:
