@@ -36,9 +36,14 @@ def explained(material):
 def test_a_model_and_a_run_of_format_1(thaw):
     run, *_ = thaw(1)
     assert not explained(material_for("photos", "exports/svm"))
-    review = Review(material_for(run.run_id, keys=["data.path=photos"]), "Ann")
-    assert review.table[["probability", "threshold"]].notna().all(axis=None)
-    assert review.content(0)
+    material = material_for(run.run_id, keys=["data.path=photos"])
+    assert material.held_out[["probability", "threshold"]].notna().all(axis=None)
+    assert "the held-out answer" in explained(material)
+
+
+def test_an_exported_model_of_format_2(thaw):
+    thaw(2)
+    assert not explained(material_for("photos", "export"))
 
 
 def test_an_adapted_run_of_a_users_descriptor(thaw):
@@ -49,6 +54,6 @@ def test_an_adapted_run_of_a_users_descriptor(thaw):
 
 def test_a_run_with_a_covariate(thaw):
     (run,) = (run for run in thaw(2) if run.params.get("inputs") == "both")
-    assert explained(material_for(run.run_id, keys=["data.path=photos"])).startswith(
-        "This explains"
-    )
+    assert "add --labels FILE" in material_for(run.run_id, keys=["data.path=photos"]).cautions[-1]
+    material = material_for(run.run_id, labels="photos.csv", keys=["data.path=photos"])
+    assert explained(material).startswith("This explains")

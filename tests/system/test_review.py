@@ -123,6 +123,34 @@ def test_eyes_are_graded_blind_by_keyboard_alone(tab, url, photos):
     ).read_text("utf-8-sig")
 
 
+def test_verdicts_survive_a_second_tab_and_a_kill(promoted, tab, images):
+    folder = shutil.copytree(images, promoted.folder / "killed")
+    process, url = start(promoted, f"data.path={folder}")
+    listening = [c for c in process.family()[0].net_connections() if c.status == "LISTEN"]
+    assert [connection.laddr.ip for connection in listening] == ["127.0.0.1"]
+    other = tab.context.new_page()
+    for each in tab, other:
+        each.goto(f"{url}/grade")
+    tab.click("text=Ungradable")
+    assert "Saved" in tab.inner_text(".receipt")
+    other.fill("[name=remark]", "a notch")
+    other.click("text=Correct to")
+    assert "has meanwhile graded this image as ungradable" in other.inner_text(
+        "p.note[role]:visible"
+    )
+    other.click("text=Correct to")
+    other.wait_for_selector(".receipt")
+    process.kill()
+
+    process, url = start(promoted, f"data.path={folder}")
+    tab.goto(f"{url}/verdicts")
+    assert "Corrected to" in tab.inner_text(".log")
+    assert tab.inner_text(".log .remark") == "a notch"
+    tab.click(".log button")
+    assert "Ungradable" in tab.inner_text(".standing")
+    process.kill()
+
+
 def test_the_worst_error_is_zoomed_and_explained(tab, url):
     tab.goto(url)
     tab.click("summary")
@@ -189,6 +217,7 @@ def test_every_screen_fits_a_phone_and_an_eye_fits_on_paper(tab, url, tmp_path):
     for words in tab.inner_text("h1"), tab.inner_text(".headline b"), "Vertical C/D", "Log odds":
         assert words in text
     assert "Ungradable" not in text
+    assert text.count("\f") == 1  # pages
     assert "image" in subprocess.check_output(
         [program("pdfimages"), "-list", tmp_path / "eye.pdf"], text=True
     )

@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 from glaucolab.data.source import DataSource
 from glaucolab.evaluation.nested import Validation
 from glaucolab.workflows.models.finding import find_model
+from glaucolab.workflows.review.opening import material_for
 from glaucolab.workflows.review.roster import Roster
 from glaucolab.workflows.review.verdicts import Verdict
 
@@ -56,3 +57,7 @@ def test_a_dropped_image_counts_and_is_scored_by_a_fold(lab, tmp_path, monkeypat
     assert (metrics["images"], metrics["original_images"], metrics["changed_labels"]) == (59, 60, 1)
     assert "1 label in clinic (1 dropped as ungradable)" in caplog.text
     assert asked == [lab.table(run).set_index("image")["fold"][twins[1]]]
+
+    again = material_for(run.info.run_id)  # The next review starts from the corrected labels.
+    assert [eye.name for eye in again.eyes] == names[1:]
+    assert again.answerer.scorer(again.eyes[0])[1].startswith("This explains")

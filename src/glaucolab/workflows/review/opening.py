@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 DEMO = "The model is a demo, trained on generated images. It knows nothing of real eyes."
 OPTIMISTIC = "The run is optimistic, so these answers are better than those for new patients."
+MOVED = "If the images have moved, add data.path=FOLDER; if their sheet has, add --labels FILE."
 ADAPTED = "An adapted run keeps no folds' models."
 
 
@@ -105,7 +106,7 @@ def _of_run(run: "StoredRun", given: DataSource, sheet: Path | None) -> Material
         roster = Roster(replace(source, path=source.path or list(data["folders"].values())))
     except UserError as error:
         roster = f"The run's data cannot be read as it was then: {error}"
-        cautions.append(f"{roster} If it has moved, add data.path=FOLDER to the command.")
+        cautions.append(f"{roster} {MOVED}")
 
     rows = held_out_risks(from_csv(read_text(run, Artifact.PREDICTIONS)))
     listed = {} if isinstance(roster, str) else {eye.name: eye for eye in roster.eyes}
