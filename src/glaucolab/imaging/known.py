@@ -5,7 +5,7 @@ about half of them, whatever the camera. Each photograph has two: that of the wh
 shrinking and stretching, and that of the disc survives cropping.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -130,7 +130,7 @@ def _vessels(grey: np.ndarray) -> np.ndarray:
     return lines / np.sqrt(power + (0.05 * cv2.mean(power)[0] + 1e-9))
 
 
-def _cosines(moves: list[tuple[float, float]]) -> np.ndarray:
+def _cosines(moves: Sequence[tuple[float, float]]) -> np.ndarray:
     """For each shift and zoom of the core, a row for each of the `WAVES` along a view's side."""
     shift, zoom = np.transpose(moves)[..., None, None]
     place = (np.arange(SIDE) - (SIDE - 1) / 2 - shift) / (CORE * zoom) + 0.5
