@@ -19,9 +19,7 @@ ENOUGH = 256  # pixels a side, to which a large JPEG may shrink as it is read
 @one_thread_each()  # BLAS's own threads would spin on these many small products.
 def known_samples(samples: Sequence[Sample], groups: np.ndarray, known: KnownImages) -> np.ndarray:
     """Which samples are in one group with a photograph that is `known`."""
-    tables = [content_digest(table.tobytes()) for table in dataclasses.astuple(known)]
-    # The inspection says where in each image the disc is.
-    stored = ArrayCache("known", code_digest(__name__, inspection.__name__), tables)
+    stored = stored_verdicts(known)
 
     def is_known(sample: Sample) -> bool:
         if (found := stored.get(sample.digest)) is None:
@@ -34,3 +32,10 @@ def known_samples(samples: Sequence[Sample], groups: np.ndarray, known: KnownIma
 
     recognised = parallel_map(is_known, samples, "Looking for the ready model's images")
     return np.isin(groups, groups[recognised])
+
+
+def stored_verdicts(known: KnownImages) -> ArrayCache:
+    """Whether each image is one of these, by its hash."""
+    tables = [content_digest(table.tobytes()) for table in dataclasses.astuple(known)]
+    # The inspection says where in each image the disc is.
+    return ArrayCache("known", code_digest(__name__, inspection.__name__), tables)

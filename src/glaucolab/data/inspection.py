@@ -1,6 +1,6 @@
 """Proof that an image and its mask can be used. What is proved is remembered by content."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -54,12 +54,16 @@ class Inspector:
         self._images, self._masks = ArrayCache("image", code), ArrayCache("mask", code)
         self._cups = ArrayCache("cup", code)
 
-    def is_new(self, path: Path) -> bool:
-        """Whether `inspect` would have to decode the file."""
+    def is_new(self, path: Path, later: Sequence[ArrayCache] = ()) -> bool:
+        """Whether `inspect` would have to decode the file, or a later step's cache lacks it."""
         try:
-            return content_digest(read_file(path)) not in self._images
+            key = content_digest(read_file(path))
         except UnreadableImage:
             return False
+        if (numbers := self._images.get(key)) is None:
+            return True
+        is_fundus = bool(numbers[0])
+        return is_fundus and not all(key in stored for stored in later)
 
     def inspect(self, path: Path, masks: MaskFiles | None) -> Inspected:
         """Raises `UnreadableImage` or `NotFundus`. `masks` are those that fit, if it needs one."""

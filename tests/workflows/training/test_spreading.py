@@ -23,6 +23,9 @@ def test_the_jobs_leave_the_runs_no_work_on_single_images(lab, tmp_path, monkeyp
     rows = [f"{image.name},secret-{n}" for n, image in enumerate(data.rglob("*.jpg"))]
     (data / "patients.csv").write_text("\n".join(["image,patient", *rows]))
 
+    for image in data.rglob("*.jpg"):  # as the head start does, before the jobs are dealt
+        inspection.Inspector().inspect(image, None)
+
     in_a_job, done, shared = [], [], []
     for module, name in (
         (inspection, "_measure_image"),

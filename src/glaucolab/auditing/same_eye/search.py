@@ -37,6 +37,11 @@ def map_vessels(samples: Sequence[Sample]) -> None:
     _landmarks(samples, lambda image: views_of(samples[image]))
 
 
+def stored_landmarks() -> ArrayCache:
+    """Those of each image, by its hash."""
+    return _cache_of("landmarks")
+
+
 @one_thread_each()  # BLAS's own threads would spin on these many small products.
 def _search(samples: Sequence[Sample]) -> list[Pair]:
     memory = LRUCache[int, list[np.ndarray]](VIEW_MEMORY, lambda kept: sum(v.nbytes for v in kept))
@@ -80,7 +85,7 @@ def _search(samples: Sequence[Sample]) -> list[Pair]:
 
 
 def _landmarks(samples: Sequence[Sample], views: Callable[[int], list[np.ndarray]]) -> Landmarks:
-    stored = _cache_of("landmarks")
+    stored = stored_landmarks()
 
     def of_image(image: int) -> np.ndarray:
         return stored.recall(samples[image].digest, lambda: find_landmarks(views(image)))

@@ -18,12 +18,12 @@ from typing import Any
 
 import numpy as np
 
-from glaucolab._core.cache import digest, work_folder
+from glaucolab._core.cache import ArrayCache, digest, work_folder
 from glaucolab._core.errors import describe_error
 from glaucolab._core.parallel import batches, one_thread_each, parallel_map
 from glaucolab._core.words import counted
-from glaucolab.auditing.known import known_samples
-from glaucolab.auditing.same_eye.search import map_vessels
+from glaucolab.auditing.known import known_samples, stored_verdicts
+from glaucolab.auditing.same_eye.search import map_vessels, stored_landmarks
 from glaucolab.data.dataset import Sample
 from glaucolab.data.head_start import end_head_start
 from glaucolab.data.images.limits import UnreadableImage
@@ -59,6 +59,8 @@ class Shares:
 
 # Starts a job with the config at each of these positions, anywhere, and waits for them all.
 Launch = Callable[[Sequence[int], Shares], object]
+# Work on checked images, which leaves its results in the cache.
+Step = Callable[[Sequence[Sample]], None]
 
 
 def spread_checking(jobs: Sequence[Job], launch: Launch) -> None:
@@ -68,12 +70,16 @@ def spread_checking(jobs: Sequence[Job], launch: Launch) -> None:
     end_head_start()
     sources = {digest(job.settings.data): job.settings.data for job in jobs}.values()
     paths = sorted({path for source in sources if source.path for path in listed_files(source)})
-    new = list(compress(paths, parallel_map(Inspector().is_new, paths, "Reading images")))
+    # The head start, or a sweep that was killed, leaves images that have had only their first step.
+    later: dict[Step, ArrayCache] = {}
+    if any(job.settings.validation.grouped for job in jobs):
+        later[map_vessels] = stored_landmarks()
+    if any(describer.descriptor.uses_ready_model for describer in describers):
+        later[_look_for_known] = stored_verdicts(known_images())
+    is_new = partial(Inspector().is_new, later=list(later.values()))
+    new = list(compress(paths, parallel_map(is_new, paths, "Reading images")))
     if len(new) > SHARE:
-        is_grouped = any(job.settings.validation.grouped for job in jobs)
-        is_ready = any(describer.descriptor.uses_ready_model for describer in describers)
-        more = compress([map_vessels, _look_for_known], [is_grouped, is_ready])
-        _spread("Checking", partial(_check, list(more)), new, launch)
+        _spread("Checking", partial(_check, list(later)), new, launch)
 
 
 def spread_describing(runs: Sequence[PlannedRun], launch: Launch) -> None:
@@ -118,7 +124,7 @@ def _spread(verb: str, work: Callable[[Any], None], images: Sequence[Any], launc
         launch([0] * len(shares), Shares(Path(folder)))
 
 
-def _check(more: Sequence[Callable[[Sequence[Sample]], None]], paths: Sequence[Path]) -> None:
+def _check(later: Sequence[Step], paths: Sequence[Path]) -> None:
     inspector = Inspector()
 
     def check(path: Path) -> Sample | None:
@@ -127,8 +133,8 @@ def _check(more: Sequence[Callable[[Sequence[Sample]], None]], paths: Sequence[P
         return None
 
     samples = list(filter(None, parallel_map(check, paths, "Checking images")))
-    for work in more:
-        work(samples)
+    for step in later:
+        step(samples)
 
 
 def _look_for_known(samples: Sequence[Sample]) -> None:
