@@ -71,7 +71,9 @@ class Hider:
         tissue = _blurred(cv2.morphologyEx(sketch, cv2.MORPH_CLOSE, _VESSEL), 0.7) + 1
         darker = 1 - (_blurred(sketch, 0.7)[..., 1] + 1) / tissue[..., 1]
         depth = np.quantile(darker[near], 0.95) + 1e-3
-        vessels = np.interp(cv2.dilate(darker, None) / depth, (0.2, 0.5), (0, 1))
+        vessels = np.interp(
+            cv2.dilate(darker, np.ones((3, 3), np.uint8)) / depth, (0.2, 0.5), (0, 1)
+        )
         is_bare = self._enlarged(((1 - vessels) * self._lit).astype(np.float32))
         detail = (rgb + np.float32(1)) / self._enlarged(tissue)
         # The tissue's own grain goes too, for that of the tissue a quarter turn further round.

@@ -192,8 +192,8 @@ class Pages:
         if view.is_queue:
             finished = view.onward.url("/verdicts", saved=saved, finished=1)
             return self._to_next(view.onward, row, saved=saved) or RedirectResponse(finished, 303)
-        later = order[order.get_loc(row) + 1 :] if row in order else ()
-        return self._to_eye(view, later[0] if len(later) else row, saved=saved)
+        later = order[order.get_loc(row) + 1 :] if row in order else []
+        return self._to_eye(view, next(iter(later), row), saved=saved)
 
     def undo(self, request: Request, body: bytes) -> Response:
         row, form = self._row(request), dict(parse_qsl(body.decode(errors="replace")))

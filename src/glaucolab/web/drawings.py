@@ -97,7 +97,9 @@ class RimChart:
             np.c_[degrees, 120 - 240 * curve.clip(0, 0.5)] for curve in (widths, low, median, high)
         )
         is_thin = widths < low
-        runs = (list(run) for key, run in groupby(degrees, lambda d: is_thin[d // 5]) if key)
+        runs = (
+            list(run) for key, run in groupby(range(0, 361, 5), lambda d: is_thin[d // 5]) if key
+        )
         thin = [(max(run[0] - 2, 0), min(run[-1] + 2, 360)) for run in runs]
         clock = (np.rint(hours).astype(int) - 1) % 12 + 1
         sides = (

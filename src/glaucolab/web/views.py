@@ -49,7 +49,12 @@ VERDICTS = {"none": "Not graded yet", "any": "Graded"} | {
 RANGES = {"probability": "probability", "ratio": "vertical_cdr", "quality": "quality"}
 LIMITS = tuple(f"{name}_{end}" for name in RANGES for end in ("from", "to"))
 
-_CHOICES = {"sort": BLIND_SORTS | SORTS, "call": CALLS, "label": LABELS, "verdict": VERDICTS}
+_CHOICES = {
+    "sort": [*BLIND_SORTS, *SORTS],
+    "call": [*CALLS],
+    "label": [*LABELS],
+    "verdict": [*VERDICTS],
+}
 _TELLING = ("answers", "call", "flag", *LIMITS)
 _KEYS = ("sort", "label", "verdict", "subgroup", "name", "patient", *_TELLING)
 

@@ -51,7 +51,7 @@ def material_for(
     For a run, `labels` and `keys` replace its own, as when the data has moved.
     """
     if target and target.startswith("data."):  # A key, with no run before it.
-        target, keys = None, [target, *keys]
+        return material_for(None, model_uri, labels, [target, *keys], sheet)
     if target and Path(target).expanduser().exists():
         found = find_model(model_uri or CHAMPION)
         return _of_folder(data_source(target, labels, keys), found, sheet)
