@@ -2,17 +2,27 @@
 
 import json
 import sys
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
+
+import scipy.special
 
 from glaucolab.imaging.framing import Framing
 from glaucolab.model.decision import Decision
 from glaucolab.model.storage.runtime.manifest import MANIFEST, PARTS, ModelError
 from glaucolab.model.trained import TrainedModel
 
-# skops walks through all of scikit-learn as it is imported, and one folder there would import
-# PyTorch where that is installed: seconds of every command. The walk skips what fails to import.
+# As it is imported, skops searches every loaded module for each of SciPy's functions that does not
+# name its own. After MLflow, that takes a second.
+for _name, _function in vars(scipy.special).items():
+    if not hasattr(_function, "__module__") and getattr(_function, "__name__", "") == _name:
+        with suppress(AttributeError):  # An older NumPy's take no attributes.
+            _function.__module__ = scipy.special.__name__
+
+# It also walks through all of scikit-learn, and one folder there would import PyTorch where that is
+# installed: seconds of every command. The walk skips what fails to import.
 _TORCH_SHIM = "sklearn.externals.array_api_compat.torch"
 _modules: dict[str, Any] = sys.modules
 _modules.setdefault(_TORCH_SHIM, None)
