@@ -90,8 +90,8 @@ class Study(Workplace):
 
 def report(
     scratch: Path,
-    images: tuple[int, int] = (500, 50),
-    runs: tuple[int, int] = (100, 2),
+    images: tuple[int, int] = (200, 40),
+    runs: tuple[int, int] = (30, 2),
     size: int = 1600,
 ) -> None:
     large, small = studies = [

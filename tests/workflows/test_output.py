@@ -45,7 +45,7 @@ def test_no_command_destroys_a_photograph_the_sheet_or_the_store(lab, tmp_path):
 
 
 def test_a_page_is_replaced_by_the_command_that_made_it_and_by_no_other(lab):
-    lab.run()
+    lab.first_run()
     commands = {"audit.html": ("audit", lab.eyes), "report.html": ("compare",)}
     for name, command in commands.items():
         lab(*command, "--html", name)

@@ -41,7 +41,7 @@ def later(tmp_path_factory):
 
 @pytest.fixture
 def parent(lab):
-    return f"runs:/{lab.run('descriptor=zones', 'classifier=logistic').info.run_id}/model"
+    return f"runs:/{lab.first_run('descriptor=zones', 'classifier=logistic').info.run_id}/model"
 
 
 def all_bytes(folder):

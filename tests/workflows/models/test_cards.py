@@ -50,7 +50,7 @@ def test_every_evaluation_is_on_the_card_under_its_own_heading(lab, other, tmp_p
 
 
 def test_a_typed_note_is_kept_and_does_not_replace_the_card(lab, other):
-    lab.run(*GOOD, "validation=paper")
+    lab.first_run(*GOOD, "validation=paper")
     lab("promote", "best", "--force")
     lab.client.update_model_version("glaucoma", "1", "Ask Ana first")
     lab("evaluate", other)
@@ -120,7 +120,7 @@ def test_figures_by_patient_say_how_many_images_they_cover(lab, tmp_path):
 
 
 def test_a_long_card_is_cut_to_what_a_database_takes_but_exported_whole(lab):
-    record(lab, lab.run(*GOOD), cautions=["A long caution. " * 10] * 40)
+    record(lab, lab.first_run(*GOOD), cautions=["A long caution. " * 10] * 40)
     lab("promote", "best")
     assert len(described(lab)) <= 5000
     assert "Cut short" in described(lab)

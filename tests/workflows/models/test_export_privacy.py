@@ -39,14 +39,14 @@ def traces(folder, photos):
 
 @pytest.mark.parametrize("classifier", ["logistic", "xgboost", "random_forest", "ann"])
 def test_no_hash_and_no_row_leaves(lab, classifier):
-    run = lab.run(f"classifier={classifier}")
+    run = lab.first_run(f"classifier={classifier}")
     lab("export", "model", "--model", f"runs:/{run.info.run_id}/model")
     assert traces("model", lab.eyes) == (0, 0)
 
 
 @pytest.mark.parametrize("classifier", ["svm", "committee"])
 def test_a_model_that_needs_its_rows_leaves_only_when_asked(lab, classifier, caplog):
-    uri = f"runs:/{lab.run(f'classifier={classifier}').info.run_id}/model"
+    uri = f"runs:/{lab.first_run(f'classifier={classifier}').info.run_id}/model"
     with pytest.raises(UserError, match=r"classifier=logistic.*--with-training-features"):
         lab("export", "model", "--model", uri)
     assert not Path("model").exists()
@@ -70,7 +70,7 @@ def test_a_classifier_that_is_not_known_is_taken_to_keep_rows():
 
 
 def test_an_export_finds_its_overlap_through_its_run_or_says_that_it_cannot(lab, caplog):
-    run = lab.run("classifier=logistic")
+    run = lab.first_run("classifier=logistic")
     lab("export", "model", "--model", f"runs:/{run.info.run_id}/model")
     other = write_demo(Path("other"), 10, seed=5, size=160)
     (other / "normal/old.jpg").write_bytes(next((lab.eyes / "normal").iterdir()).read_bytes())

@@ -125,7 +125,7 @@ def test_a_few_shared_images_do_not_stand_for_the_holders_data(lab, sets, tmp_pa
 
 
 def test_a_run_that_failed_its_own_test_set_is_refused(lab, sets):
-    run = lab.run(*GOOD, f"data.test_path={sets / 'reversed'}")
+    run = lab.first_run(*GOOD, f"data.test_path={sets / 'reversed'}")
     assert run.data.metrics["auc"] > 0.8 > 0.2 > run.data.metrics["test_auc"]
     assert re.search(r"On reversed \(40 images.*below chance.*may be reversed", refusal(lab, run))
 
@@ -193,7 +193,7 @@ def test_a_sure_fall_in_sensitivity_is_refused_unless_specificity_makes_up_for_i
 
 
 def test_a_failed_test_set_follows_the_model_into_another_run(lab, sets):
-    failed = lab.run(*GOOD, f"data.test_path={sets / 'reversed'}")
+    failed = lab.first_run(*GOOD, f"data.test_path={sets / 'reversed'}")
     again = lab.run(*GOOD)
     assert f"delete run {failed.info.run_id[:8]}" in refusal(lab, again)
     assert "| reversed " in card(lab, again)
@@ -290,7 +290,7 @@ def test_a_test_set_that_went_mostly_unanswered_is_not_passed(lab, sets, tmp_pat
 
 
 def test_a_model_gains_nothing_by_not_answering(lab, sets):
-    lab.run(*GOOD, f"data.test_path={sets / 'third'}")
+    lab.first_run(*GOOD, f"data.test_path={sets / 'third'}")
     lab("promote", "best")
     rival = lab.run(*GOOD, f"data.test_path={sets / 'third'}", data=sets / "other")
     table = lab.table(rival, "test_predictions.csv")
@@ -309,14 +309,14 @@ def test_a_model_gains_nothing_by_not_answering(lab, sets):
     ],
 )
 def test_the_verdict_on_a_test_set_follows_its_interval(lab, sets, auc, passes, verdict):
-    run = lab.run(*GOOD, f"data.test_path={sets / 'third'}")
+    run = lab.first_run(*GOOD, f"data.test_path={sets / 'third'}")
     for name, value in zip(("test_auc", "test_auc_low", "test_auc_high"), auc, strict=True):
         lab.client.log_metric(run.info.run_id, name, value, step=1)
     assert verdict in (lab("promote", "best") if passes else refusal(lab, run))
 
 
 def test_an_optimistic_holder_is_displaced_only_by_evidence(lab, sets):
-    lab.run(*GOOD, "validation=paper")
+    lab.first_run(*GOOD, "validation=paper")
     lab("promote", "best", "--force")
     assert "the holder's score is higher, but optimistic" in refusal(lab, lab.run(*WEAK))
 
@@ -332,7 +332,7 @@ def test_a_demo_gives_way_to_a_demo_that_it_cannot_be_compared_with(lab, monkeyp
 
 
 def test_editing_a_runs_tags_does_not_get_it_past_the_gate(lab):
-    run = lab.run(*GOOD, "validation=paper")
+    run = lab.first_run(*GOOD, "validation=paper")
     lab.client.set_tag(run.info.run_id, "optimistic", "false")
     lab.client.delete_tag(run.info.run_id, "protocol")
     assert "Its validation is optimistic" in refusal(lab, run)

@@ -40,7 +40,7 @@ def test_the_best_run_is_promoted_with_its_card_and_a_worse_one_is_refused(lab):
 
 
 def test_an_optimistic_run_needs_force_and_the_version_records_it(lab):
-    run = lab.run(*GOOD, "validation=paper")
+    run = lab.first_run(*GOOD, "validation=paper")
     with pytest.raises(UserError, match="optimistic"):
         lab("promote", run.info.run_id[:8])
     lab("promote", run.info.run_id, "--force")

@@ -18,7 +18,7 @@ CHAMPION = Alias("glaucoma", "champion")
 
 @pytest.fixture
 def run_id(lab):
-    return lab.run(*GOOD).info.run_id
+    return lab.first_run(*GOOD).info.run_id
 
 
 def promote(run_id, times=1):

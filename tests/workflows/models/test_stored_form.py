@@ -27,7 +27,7 @@ from glaucolab.workflows.models.finding import find_model
 
 @pytest.fixture
 def uri(lab):
-    return f"runs:/{lab.run('classifier=logistic').info.run_id}/model"
+    return f"runs:/{lab.first_run('classifier=logistic').info.run_id}/model"
 
 
 @pytest.fixture
