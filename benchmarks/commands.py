@@ -9,6 +9,7 @@ import urllib.request
 from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
+from tempfile import mkdtemp
 from unittest.mock import patch
 
 import cv2
@@ -37,6 +38,9 @@ COMMANDS = {
     "report": "report paper",
     "export": "export model",
     "adapt": "adapt clinic",
+    "promote, against a holder": "promote best --force",
+    "rollback": "rollback",
+    "measure, with masks and overlays": "measure photos --masks masks --overlays overlays",
 }
 FUNCTIONS: dict[str, Callable[[], object]] = {
     "audit": lambda: glaucolab.audit("photos"),
@@ -44,13 +48,15 @@ FUNCTIONS: dict[str, Callable[[], object]] = {
     "compare": lambda: glaucolab.compare(),
     "compare, then predictions": lambda: glaucolab.predictions(glaucolab.compare().run_id[0]),
     "write_report": lambda: glaucolab.write_report("paper"),
-    "promote": lambda: glaucolab.promote("best", force=True),
+    "promote, two runs in turn": lambda: [
+        glaucolab.promote(run_id, force=True) for run_id in glaucolab.compare().run_id[:2]
+    ],
     "rollback": lambda: glaucolab.rollback(),
     "predict": lambda: glaucolab.predict("photos"),
     "measure": lambda: glaucolab.measure("photos"),
     "agreement": lambda: glaucolab.agreement("photos", "data.masks=masks", "data.on_error=skip"),
     "evaluate": lambda: glaucolab.evaluate("hospital"),
-    "export": lambda: glaucolab.export("model"),
+    "export": lambda: glaucolab.export(mkdtemp(dir=".")),
     "adapt": lambda: glaucolab.adapt("clinic"),
 }
 
@@ -68,12 +74,6 @@ class Study(Workplace):
     def command(self, line: str) -> Timed:
         return self.glaucolab(*line.format(runs=self.runs).split())
 
-    def rollback(self) -> Timed:
-        last = json.loads(self.command("compare --format json").output)[-1]
-        self.command(f"promote {last['run_id']} --force")
-        self.command("promote best --force")
-        return self.command("rollback")
-
     def ui(self) -> Timed:
         with self.serving(*GLAUCOLAB, "ui", "--port", port := free_port(), port=port) as start:
             return start
@@ -90,7 +90,7 @@ class Study(Workplace):
 
 def report(
     scratch: Path,
-    images: tuple[int, int] = (200, 40),
+    images: tuple[int, int] = (150, 30),
     runs: tuple[int, int] = (30, 2),
     size: int = 1600,
 ) -> None:
@@ -101,9 +101,6 @@ def report(
     heading("Commands", large.title, small.title)
     for work, line in COMMANDS.items():
         row(work, large.command(line), small.command(line))
-    masks = "measure photos --masks masks --overlays overlays"
-    row("measure, with masks and overlays", large.command(masks), small.command(masks))
-    row("rollback", large.rollback(), small.rollback())
     row("ui, until it answers", large.ui(), small.ui())
     row("serve, requests only", large.serve(), small.serve())
 
