@@ -1,7 +1,10 @@
+import gc
 import os
 import shutil
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -124,3 +127,25 @@ def test_processes_write_at_once_and_one_outlives_a_failed_write():
     stored = ArrayCache("features")
     found = {(name, n): stored.get(f"{name}{n}") for name in limits for n in range(300)}
     assert [name for (name, n), row in found.items() if row is None or row[-1] != n] == ["c"]
+
+
+def test_arrays_of_any_layout_come_back_while_threads_take_turns_in_the_collector():
+    """A turn in the middle of parsing an array's header upsets Python 3.11."""
+    arrays = [np.arange(size) for size in range(400)]
+    arrays += [np.array(1.5), np.eye(3, 2, dtype="f2").T, np.array(["left", "right"])]
+    stored = ArrayCache("layouts")
+    for key, array in enumerate(arrays):
+        stored.put(str(key), array)
+
+    thresholds = gc.get_threshold()
+    gc.callbacks.append(lambda *_: time.sleep(1e-4))
+    gc.set_threshold(5, 10**6, 10**6)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            found = list(threads.map(stored.get, map(str, range(len(arrays)))))
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.callbacks.pop()
+    for array, again in zip(arrays, found, strict=True):
+        np.testing.assert_array_equal(again, array, strict=True)
+        assert again.flags.writeable

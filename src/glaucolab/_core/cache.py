@@ -12,7 +12,7 @@ import uuid
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from inspect import isfunction
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
@@ -26,6 +26,7 @@ from glaucolab._core.errors import UserError
 
 DEFAULT_CAP_GB = 5.0
 _HEADER = struct.Struct("<HQI")  # the lengths of the key and content that follow, and their seal
+_PARSING = threading.Lock()  # Python 3.11's parser may fail if two threads use it at once.
 
 log = logging.getLogger(__name__)
 
@@ -89,6 +90,19 @@ class _Entry(NamedTuple):
     seal: int
 
 
+def _array(saved: bytes) -> np.ndarray:
+    """`np.load`, which would parse the same few headers again for every entry."""
+    start = 10 + int.from_bytes(saved[8:10], "little")
+    shape, is_fortran, dtype = _layout(saved[8:start])
+    return np.ndarray(shape, dtype, bytearray(saved), start, order="F" if is_fortran else "C")
+
+
+@lru_cache(4096)
+def _layout(header: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    with _PARSING:
+        return np.lib.format.read_array_header_1_0(io.BytesIO(header))
+
+
 class ArrayCache:
     """The cached results of one computation; `identity` is all that they depend on but the key.
 
@@ -124,7 +138,7 @@ class ArrayCache:
             self._used.add(entry.file)
             with suppress(OSError):
                 os.utime(entry.file)  # `trim_cache` removes what was used longest ago.
-        return np.load(io.BytesIO(content))
+        return _array(content)
 
     def put(self, key: str, array: np.ndarray) -> None:
         """A full or read-only disk only costs the time to compute it again."""
