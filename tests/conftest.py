@@ -56,10 +56,17 @@ def _examine_or_recall(rgb):
 examination.examine = _examine_or_recall
 
 
+@cache
+def _drawing_once(draw):
+    """For a plot of a table. Many tests make the same run."""
+    once = cached({}, key=lambda table, *title: (content_digest(table.to_csv().encode()), *title))
+    return once(draw)
+
+
 @pytest.fixture(autouse=True)
 def shares_work(request):
     """Whether this test reuses what others have worked out from the same images: their
-    examinations, and the cache of `lab`. Looking at images is most of what a small run does.
+    examinations, and the cache and plots of `lab`. That is most of what a small run does.
 
     One that takes `monkeypatch`, itself or through a fixture, may change that work or count it, so
     it does its own. So does one that is marked `own_work`.
@@ -149,6 +156,11 @@ def lab(
     cache = shared_cache if shares_work else shutil.copytree(warm_cache, tmp_path / "cache")
     for checkpoints in cache.glob("arrays/search-*"):  # Every test makes its own searches.
         shutil.rmtree(checkpoints)
+    if shares_work:
+        from glaucolab.workflows.training import figures, results
+
+        for module, name in (results, "performance_plots"), (figures, "zone_plot"):
+            monkeypatch.setattr(module, name, _drawing_once(getattr(module, name)))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["glaucolab"])
     monkeypatch.setattr(sys, "path", list(sys.path))
