@@ -23,6 +23,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
+@pytest.mark.system
 def test_a_users_own_parts_are_swept_and_travel_with_the_model(lab, tmp_path, monkeypatch):
     page = ROOT / "docs/extending.md"
     monkeypatch.setattr(splitting, "DEMO_IMAGES", 100)

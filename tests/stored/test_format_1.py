@@ -57,11 +57,13 @@ def test_the_alias_walks_back_through_its_history(lab, frozen):
     assert "version 1" in lab("rollback")
 
 
+@pytest.mark.system
 def test_an_old_run_is_evaluated_and_promoted(lab, frozen):
     assert "12 images" in lab("evaluate", "new_photos", "--model", "models:/glaucoma/2")
     assert "version 1" in lab("promote", "best", "--name", "again")
 
 
+@pytest.mark.system
 def test_an_old_model_is_exported_with_requirements_that_macos_has(lab, frozen):
     lab("export", "again", "--model", "models:/glaucoma/1")
     for name in ("requirements.txt", "conda.yaml"):

@@ -67,6 +67,7 @@ def mixed(first_release):
     return sorted(folder.iterdir())
 
 
+@pytest.mark.system
 def test_an_old_model_follows_todays_rules(lab, first_release, old_server, mixed):
     old = first_release / "exports/svm"
     reply = old_server.post("/invocations", json={"inputs": list(map(encoded, mixed))})
@@ -81,6 +82,7 @@ def test_an_old_model_follows_todays_rules(lab, first_release, old_server, mixed
             assert answers[column].notna().tolist() == [True, False, False]
 
 
+@pytest.mark.system
 def test_an_old_demo_is_known_by_its_card_and_says_so_once_exported(lab, first_release, mixed):
     shutil.copytree(first_release / "exports/svm", "old")
     with Path("old/MODEL_CARD.md").open("a") as card:

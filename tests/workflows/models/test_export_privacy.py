@@ -82,6 +82,7 @@ def test_an_export_finds_its_overlap_through_its_run_or_says_that_it_cannot(lab,
     assert "does not say which images" in caplog.text
 
 
+@pytest.mark.system
 def test_a_model_of_format_1_leaves_without_its_rows_and_answers_as_before(lab, unpack_stored):
     unpack_stored("old", 1)
     assert all(traces("old/exports/xgboost", Path("old/photos")))
