@@ -48,6 +48,7 @@ def test_an_error_is_one_line_on_standard_error_and_leaves_nothing(tmp_path):
 @pytest.mark.parametrize(
     ("override", "message"),
     [
+        ("descriptor=lbp,glcm chanel=red", 'Did you mean "channel"'),
         ("classifier=svm,xgb", "Valid: .*random_forest, svm, xgboost"),
         ("data.pth=x", 'Did you mean "data.path"'),
         ("descriptor.model.radios=2", 'Did you mean "descriptor.model.radius"'),

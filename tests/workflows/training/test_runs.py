@@ -159,7 +159,8 @@ def test_a_change_on_disk_under_the_same_name_is_noticed(lab, tmp_path, change):
 
 
 def test_a_failed_job_is_marked_and_the_others_finish(lab):
-    ours = "~classifier.model.balanced", "~classifier.model.centres"
+    # Hydra cannot delete a key while it is null.
+    ours = "~classifier.model.balanced", "classifier.model.centres=1", "~classifier.model.centres"
     stock = "classifier.model._target_=sklearn.svm.SVC", *ours
     with pytest.raises(UserError, match=r"1 of 2 runs failed(.|\n)*'C' parameter"):
         lab.run(*stock, "classifier.model.C=-1,1")
