@@ -137,7 +137,8 @@ class XgBoost(BinaryClassifier):
         booster = xgboost.Booster(
             {**settings, "objective": "binary:logistic", "nthread": 1}, [matrix]
         )
-        done = _update(_UPDATE, booster.handle.value, matrix.handle.value, rounds)
+        handles: list[Any] = [booster.handle, matrix.handle]
+        done = _update(_UPDATE, *(handle.value for handle in handles), rounds)
         for round_ in range(done, rounds):
             booster.update(matrix, round_)  # This raises XGBoost's own error.
         return booster

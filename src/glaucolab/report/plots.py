@@ -199,7 +199,7 @@ def _axes(figure: Figure, place: int = 0, columns: int = 1) -> Axes:
 def _panel(figure: Figure, labels: tuple[str, str], place: int = 0, columns: int = 1) -> Axes:
     """Axes with a light grid."""
     axes = _axes(figure, place, columns)
-    width, height = axes.bbox.size / figure.dpi
+    width, height = np.divide(axes.bbox.size, figure.dpi)
     axes.tick_params(length=0, pad=7, labelsize=9, labelcolor=MUTED, grid_color=GRID, gridOn=True)
     axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
     axes.set_xlabel(labels[0], color=MUTED)
