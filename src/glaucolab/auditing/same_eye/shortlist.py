@@ -83,7 +83,8 @@ def _alike(landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
         chosen, turn, pivot, even_word, odd_word = drawn
         looks = landmarks.looks[start : start + STRETCH]
         even, odd = looks[:, even_word], looks[:, 2 + odd_word]
-        odd = odd ^ -(odd >> pivot & 1)  # Relative to one of themselves, a mirror changes none.
+        # Relative to one of themselves, a mirror changes none.
+        odd = np.bitwise_xor(odd, -(odd >> pivot & 1))
         bits = (even & chosen) | (odd & (2**64 - 1 - chosen))
         bits = bits << turn | bits >> 64 - turn
         # The index rides in the low bits, which is faster than argsort and leaves no ties.
