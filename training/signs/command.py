@@ -86,8 +86,9 @@ def train(
         for (name, network), scores in tests.items()
     )
     cases = [(name, case) for name, cases in sets.items() for case in cases if case.has_disc]
-    columns = zip(*((c.signs(NETWORK), c.traits, name, c.label) for name, c in cases), strict=True)
-    write_ready_model(*columns, decision, results)
+    rows = [(case.signs(NETWORK), case.traits, name, case.label) for name, case in cases]
+    features, traits, names, labels = zip(*rows, strict=True)
+    write_ready_model(features, traits, names, labels, decision, results)
     click.echo(f"{decision}\n{results.to_markdown(index=False)}")
 
 

@@ -1,20 +1,23 @@
 """The ready model's network."""
 
+import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from glaucolab.imaging.anatomy.signs import SEEN
+from glaucolab.imaging.anatomy.close_up import SIZE, SPAN
+from glaucolab.imaging.anatomy.signs import RINGS
 
 PRETRAINED = "timm/convnext_atto.d2_in1k"  # Apache-2.0
 REVISION = "435c0a8d02d5b872e90c8cde36887465982cb399"
 BLOCKS = (2, 2, 6)  # in each of the stages that are kept
+NECK = 256
 Weights = dict[str, Tensor]
 
 
 class Network(nn.Module):
-    """From close-ups to the log odds of glaucoma, followed by the numbers that they rest on.
+    """From close-ups to the log odds of glaucoma, followed by what its later stages see.
 
     Its trunk is the first three stages of ImageNet's smallest ConvNeXt. They are built here from
     their weights, since timm would also need a torchvision that matches PyTorch. Within it, maps
@@ -25,14 +28,19 @@ class Network(nn.Module):
         super().__init__()
         self.trunk = nn.Sequential(*(_stage(weights, stage) for stage in range(len(BLOCKS))))
         width = len(weights["stages.2.downsample.1.bias"])
-        layers = nn.Conv2d(width, SEEN, 1, bias=False), nn.BatchNorm2d(SEEN), nn.ReLU()
+        layers = nn.Conv2d(width, NECK, 1, bias=False), nn.BatchNorm2d(NECK), nn.ReLU()
         self.neck = nn.Sequential(*layers)
-        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(SEEN, 1))
+        self.head = nn.Sequential(nn.Dropout(0.2), nn.Linear(NECK, 1))
+        self.rings = _rings(SIZE // 8), _rings(SIZE // 16)
 
     def forward(self, views: Tensor) -> Tensor:
-        maps = self.trunk(views.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-        seen = self.neck(maps).mean((2, 3))
-        return torch.cat([self.head(seen), seen], dim=1)
+        fine = self.trunk[:2](views.permute(0, 2, 3, 1))
+        coarse = self.trunk[2](fine)
+        log_odds = self.head(self.neck(coarse.permute(0, 3, 1, 2)).mean((2, 3)))
+        if self.training:
+            return log_odds
+        pairs = zip(self.rings, (fine, coarse), strict=True)
+        return torch.cat([log_odds, *((r @ maps.flatten(1, 2)).flatten(1) for r, maps in pairs)], 1)
 
 
 def pretrained_network() -> Network:
@@ -69,6 +77,13 @@ class Convolution(nn.Conv2d):
 
     def forward(self, maps: Tensor) -> Tensor:
         return super().forward(maps.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+def _rings(cells: int) -> Tensor:
+    """A row for each ring, which averages its cells of a square map."""
+    radii = np.hypot(*np.indices((cells, cells)) - (cells - 1) / 2).ravel() * 2 * SPAN / cells
+    members = np.digitize(radii, list(RINGS.values())) == np.arange(len(RINGS))[:, None]
+    return torch.tensor(members / members.sum(axis=1, keepdims=True), dtype=torch.float32)
 
 
 def _stage(weights: Weights, stage: int) -> nn.Module:

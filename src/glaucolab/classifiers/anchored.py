@@ -10,6 +10,7 @@ from glaucolab.classifiers.gaps import Blocks
 from glaucolab.classifiers.numerics import moments, standardise
 
 FURTHEST = 5  # standard deviations: a feature that hardly varied in training may vary much later
+HALFWAY = 50  # images of the rarer class, at which the correction has half of its freedom
 
 
 class Anchored(BinaryClassifier):
@@ -23,6 +24,8 @@ class Anchored(BinaryClassifier):
     freedom
         How far the correction is expected to move a score, in log odds. Each weight on the
         standardised features has a normal prior of variance `freedom**2 / columns`. Above 0.
+        A few images are often of fewer patients, and so mislead more than chance would. With m in
+        the rarer class, a correction of an anchor therefore gets m / (m + 50) of the freedom.
     anchor
         The column to start from. A run fills in that of the ready model's score. With None it
         starts from nothing, and is an ordinary ridge logistic regression.
@@ -43,7 +46,7 @@ class Anchored(BinaryClassifier):
 
     def __init__(
         self,
-        freedom: float = 2.0,
+        freedom: float = 5.0,
         anchor: int | None = None,
         balanced: bool = True,
         optional_blocks: Blocks = (),
@@ -62,6 +65,8 @@ class Anchored(BinaryClassifier):
         """scikit-learn's regressions take no offset, so SciPy minimises the loss."""
         self.mean_, self.deviation_ = moments(X)
         scale = self.freedom / np.sqrt(X.shape[1])
+        if self.anchor is not None:
+            scale /= 1 + HALFWAY / np.bincount(y).min()
         rows = standardise(X, self.mean_, self.deviation_ / scale)
         start, weights = self._start(X), self._row_weights(y)
 

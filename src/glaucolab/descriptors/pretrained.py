@@ -23,7 +23,7 @@ class Pretrained(Descriptor):
     >>> from glaucolab.data.demo import demo_eye
     >>> descriptor = Pretrained()
     >>> descriptor.transform([demo_eye(0, glaucoma=True)]).shape
-    (1, 263)
+    (1, 727)
     >>> descriptor.get_feature_names_out()[:2].tolist()
     ['ready_score', 'vertical_cdr']
     """

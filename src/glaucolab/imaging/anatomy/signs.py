@@ -17,8 +17,12 @@ MEASURED = (
     *("vertical_cdr", "horizontal_cdr", "area_cdr"),
     *("rim_inferior", "rim_superior", "rim_narrowest"),
 )
-SEEN = 256  # numbers that the network gives besides its verdict
-NAMES = ("ready_score", *MEASURED, *(f"network_{index}" for index in range(SEEN)))
+RINGS = {"cup": 0.6, "rim": 1.05, "margin": 1.5}  # where each ends, in disc radii
+MAPS = {"fine": 80, "coarse": 160}  # how many the network's second and third stage have
+NAMES = (
+    *("ready_score", *MEASURED),
+    *(f"{ring}_{stage}_{n}" for stage in MAPS for ring in RINGS for n in range(MAPS[stage])),
+)
 
 # The ratio's part in the score, in log odds. It carries over to cameras that mislead the network.
 RATIO_WEIGHT = 6.0
@@ -30,6 +34,8 @@ _ROUND = (np.hypot(*_OFFSETS) < SIZE / 2 + 2).astype(np.float32)
 
 def read_signs(close_up: np.ndarray, outline: Outline, network: Path = NETWORK) -> np.ndarray:
     """The numbers that `NAMES` names. The first is the log odds of glaucoma.
+
+    The measurements follow it, and then the mean of each of the network's maps in each ring.
 
     Parameters
     ----------
