@@ -66,16 +66,18 @@ class Anchored(BinaryClassifier):
         self.mean_, self.deviation_ = moments(X)
         scale = self.freedom / np.sqrt(X.shape[1])
         if self.anchor is not None:
-            scale /= 1 + HALFWAY / np.bincount(y).min()
-        rows = standardise(X, self.mean_, self.deviation_ / scale)
+            scale /= 1 + HALFWAY / min(y.sum(), (1 - y).sum())
+        # Single precision halves the memory and the time of a large set.
+        rows = np.subtract(X, self.mean_, out=np.empty(X.shape, np.float32))
+        rows *= scale / self.deviation_
         start, weights = self._start(X), self._row_weights(y)
 
         def loss_and_gradient(line: np.ndarray) -> tuple[float, np.ndarray]:
             slopes = line[1:]
-            odds = start + line[0] + rows @ slopes
+            odds = start + line[0] + rows @ slopes.astype(np.float32)
             errors = weights * (expit(odds) - y)
             loss = weights @ (np.logaddexp(0, odds) - y * odds) + slopes @ slopes / 2
-            return loss, np.r_[errors.sum(), errors @ rows + slopes]
+            return loss, np.r_[errors.sum(), errors.astype(np.float32) @ rows + slopes]
 
         line = minimize(loss_and_gradient, np.zeros(1 + X.shape[1]), jac=True, method="L-BFGS-B").x
         self.intercept_, self.coef_ = line[0], scale * line[1:]

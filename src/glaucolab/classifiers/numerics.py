@@ -8,7 +8,9 @@ import numpy as np
 
 def moments(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and standard deviation, the latter being 1 for a constant column."""
-    mean, deviation = X.mean(axis=0, dtype=float), X.std(axis=0, dtype=float)
+    mean = X.mean(axis=0, dtype=float)
+    batches = np.array_split(X, 1 + X.size // 10**7)  # NumPy's `std` would copy all of X.
+    deviation = np.sqrt(sum(np.square(rows - mean).sum(axis=0) for rows in batches) / len(X))
     rounding = len(X) * np.finfo(float).eps * np.abs(mean)
     return mean, np.where(deviation > rounding, deviation, 1.0)
 
