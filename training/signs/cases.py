@@ -36,9 +36,9 @@ class Case:
 
 def labelled_cases(folder: Path) -> list[Case]:
     """Those of a set that glaucolab reads as it is."""
-    samples = load_data(DataSource(path=str(folder)))[0].samples
-    pairs = list(zip(samples, find_groups(samples).groups, strict=True))
-    return parallel_map(lambda p: _case(p[0].pixels(), p[0].label, p[1]), pairs, folder.name)
+    data = load_data(DataSource(path=str(folder)))[0]
+    rows = list(zip(data.samples, data.labels, find_groups(data.samples).groups, strict=True))
+    return parallel_map(lambda row: _case(row[0].pixels(), *row[1:]), rows, folder.name)
 
 
 def drishti_cases(folder: Path) -> list[Case]:

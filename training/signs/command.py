@@ -109,6 +109,18 @@ def shortcuts(sets: tuple[Path, ...], images: int, seed: int, network: Path) -> 
         click.echo(table.rename_axis(folder.name).round(2).to_markdown())
 
 
+@signs.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--images", type=int, multiple=True, default=[12, 30, 60, 200], show_default=True)
+@click.option("--draws", default=20, show_default=True)
+@click.option("--seed", default=0, show_default=True)
+def few(folder: Path, images: tuple[int, ...], draws: int, seed: int) -> None:
+    """How `experiment=best` does when it has few of FOLDER's images, against the ready model."""
+    with one_thread_each():
+        table = figures.learning_curve(labelled_cases(folder), NETWORK, images, draws, seed)
+    click.echo(table.round(3).to_markdown())
+
+
 def _network(sets: Sets, without: str | None, teach: Callable[[Sets], Network], work: Path) -> Path:
     file = work / f"without-{without or 'none'}.onnx"
     if not file.exists():

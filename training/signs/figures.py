@@ -10,6 +10,8 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_curve
 
+from glaucolab._core.ranking import auc
+from glaucolab.classifiers import Anchored
 from glaucolab.evaluation.metrics import summarize
 from glaucolab.imaging.anatomy.close_up import close_up
 from glaucolab.imaging.anatomy.signs import read_signs
@@ -52,6 +54,26 @@ def results(scores: pd.DataFrame, decision: Decision) -> dict[str, str]:
         **{heading: with_interval(answered, name) for name, heading in HEADINGS.items()},
         "AUC of all": f"{summarize(rows, seed=0)['auc']:.3f}",
     }
+
+
+def learning_curve(
+    cases: Sequence[Case], network: Path, sizes: Sequence[int], draws: int, seed: int
+) -> pd.DataFrame:
+    """The AUC of `best` on the eyes that it was not trained on, and the ready score's on those."""
+    X = np.array([case.signs(network) for case in cases])
+    y, groups = np.array([(case.label, case.group) for case in cases]).T
+    rng, rows = np.random.default_rng(seed), []
+    for size in np.repeat(sizes, draws):
+        drawn = np.array([], int)
+        while len(set(y[drawn])) < 2:
+            drawn = np.argsort(rng.permutation(groups.max() + 1)[groups])[:size]
+        rest = ~np.isin(groups, groups[drawn])
+        scores = Anchored(anchor=0).fit(X[drawn], y[drawn]).decision_function(X[rest])
+        rows.append((size, auc(y[rest], X[rest, 0]), auc(y[rest], scores)))
+    table = pd.DataFrame(rows, columns=["images", "ready", "best"]).eval("gain = best - ready")
+    return table.groupby("images").agg(
+        ready=("ready", "mean"), best=("best", "mean"), least_gain=("gain", "min")
+    )
 
 
 def shifts(rgb: np.ndarray, network: Path) -> dict[str, float]:
