@@ -46,7 +46,7 @@ class Anchored(BinaryClassifier):
 
     def __init__(
         self,
-        freedom: float = 5.0,
+        freedom: float = 2.0,
         anchor: int | None = None,
         balanced: bool = True,
         optional_blocks: Blocks = (),
