@@ -36,7 +36,8 @@ def test_it_knows_its_networks_images_also_in_a_fusion(seen, monkeypatch):
 
 
 OWN = """
-from glaucolab.descriptors import Descriptor{}
+from glaucolab.descriptors import Descriptor
+{}
 
 class Own(Descriptor):
     def __init__(self, inner=None):
@@ -45,15 +46,20 @@ class Own(Descriptor):
 
 
 @pytest.mark.parametrize(
-    ("name", "imported", "inner", "expected"),
+    ("name", "line", "inner", "expected"),
     [
         ("plain", "", Glcm(), False),
-        ("importing", ", Pretrained", None, True),
+        ("importing", "from glaucolab.descriptors import Pretrained", None, True),
+        ("starred", "from glaucolab.descriptors import *", None, True),
+        ("dotted", "from glaucolab import descriptors; descriptors.Pretrained", None, True),
+        ("aliased", "import glaucolab.descriptors as parts; parts.Pretrained", None, True),
+        ("spelt_out", "import glaucolab; glaucolab.descriptors.Pretrained", None, True),
+        ("other", "import glaucolab; glaucolab.descriptors.Glcm; glaucolab.run", None, False),
         ("wrapping", "", Pretrained(), True),
     ],
 )
 def test_a_users_descriptor_cannot_use_the_network_unmarked(
-    put, monkeypatch, name, imported, inner, expected
+    put, monkeypatch, name, line, inner, expected
 ):
-    monkeypatch.syspath_prepend(put(f"{name}.py", content=OWN.format(imported)).parent)
+    monkeypatch.syspath_prepend(put(f"{name}.py", content=OWN.format(line)).parent)
     assert __import__(name).Own(inner).uses_ready_model is expected

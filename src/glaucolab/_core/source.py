@@ -7,7 +7,7 @@ keeps a list of files that could fall behind.
 import ast
 import importlib.util
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -226,8 +226,34 @@ def _imports(file: Path, package: str | None = None) -> frozenset[str]:
             modules |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom) and (package or not node.level):
             module = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
-            modules |= {_origin(module, alias.name) for alias in node.names}
-    return frozenset(modules)
+            modules |= {_origin(module, name) for name in _imported_names(module, node)}
+    return frozenset(modules if package else {*modules, *_behind_dots(_parsed(file))})
+
+
+def _imported_names(module: str, statement: ast.ImportFrom) -> list[str]:
+    names = [alias.name for alias in statement.names]
+    if names == ["*"] and _is_ours(module):
+        return [*names, *getattr(import_module(module), "__all__", ())]
+    return names
+
+
+def _behind_dots(tree: ast.Module) -> Iterator[str]:
+    """The modules of our classes that a user writes as in `descriptors.Pretrained`.
+
+    No import statement names those, since their packages load them on first use.
+    """
+    meanings = {}
+    for node in _statements([tree]):
+        if isinstance(node, ast.Import):
+            meanings |= {alias.asname: alias.name for alias in node.names if alias.asname}
+        elif isinstance(node, ast.ImportFrom):
+            meanings |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute) and node.attr[0].isupper():
+            first, *rest = ast.unparse(node.value).split(".")
+            module = ".".join([meanings.get(first, first), *rest])
+            if _is_ours(module) and file_of(module).is_file():
+                yield _origin(module, node.attr)
 
 
 def _origin(module: str, name: str) -> str:
