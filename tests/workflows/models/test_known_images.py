@@ -54,13 +54,14 @@ def clinic(tmp_path_factory):
     return write_demo(tmp_path_factory.mktemp("sets") / "other", 16, seed=7, size=160)
 
 
-def test_a_sweep_on_known_images_is_ranked_apart_and_promotes_its_honest_run(lab, teach):
+def test_a_sweep_on_known_images_is_ranked_apart_and_promotes_its_honest_run(lab, teach, caplog):
     teach(first_of(lab.eyes, 3))
     fused = ("descriptor=fusion", "descriptor/parts=[glcm,zones]", "classifier=logistic")
     honest = lab.run("descriptor=zones", "classifier=logistic").info.run_id
     run = lab.run(*fused)
     leaky = run.info.run_id
     assert (run.data.tags["optimistic"], run.data.params["data.known_images"]) == ("true", "3")
+    assert all(file.name in caplog.text for file in first_of(lab.eyes, 3))
     lab.client.set_tag(leaky, "optimistic", "false")
 
     first, second = json.loads(lab("compare", "--format", "json"))
@@ -71,7 +72,7 @@ def test_a_sweep_on_known_images_is_ranked_apart_and_promotes_its_honest_run(lab
     assert "3 images in its data" in card_of(StoredRun.of(lab.client.get_run(leaky)), [])
 
     assert honest[:8] in lab("promote", "best")
-    with pytest.raises(UserError, match=f"optimistic: it uses {REASON}"):
+    with pytest.raises(UserError, match=f"optimistic: it uses {REASON}.* do without those images"):
         lab("promote", leaky)
     lab.client.delete_run(honest)
     assert best_run().run_id == leaky

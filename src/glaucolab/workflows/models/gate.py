@@ -23,6 +23,7 @@ from glaucolab.tracking.runs.queries import StoredRun, lineage_of
 from glaucolab.tracking.schema import (
     Artifact,
     Param,
+    has_known_images,
     is_configuration,
     is_unchecked,
     optimism,
@@ -36,6 +37,10 @@ from glaucolab.workflows.models.finding import FoundModel, find_model
 TOLERANCE = 1e-3  # in probability
 CHANCE = 0.5
 UNCHECKED = "was not checked for overlap, which needs the training images where the run found them"
+WITHOUT_KNOWN = (
+    " For honest figures, do without those images, which `glaucolab predict FOLDER --model builtin`"
+    " flags as seen in training, or without that network, as `glaucolab run experiment=quick` does."
+)
 FEWEST_SHARED = 5  # images of each class, for two models to be compared
 SMALLEST_SHARE = 0.5  # of the holder's images, for cross-validation to compare two runs
 LOWEST_RATE = 0.25  # of sensitivity and specificity
@@ -87,7 +92,8 @@ class Incomparable(Exception):
 def check_alone(run: StoredRun) -> Iterator[Check]:
     """Whether a run's model is fit to hold an alias at all."""
     if reasons := optimism(run.params):
-        yield Check(False, f"Its validation is optimistic: {', and '.join(reasons)}.")
+        way_out = WITHOUT_KNOWN * has_known_images(run.params)
+        yield Check(False, f"Its validation is optimistic: {', and '.join(reasons)}.{way_out}")
     if is_unchecked(run.params):
         yield Check(False, f"It was adapted on a set that {UNCHECKED}.")
     yield _reproduces(run)

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import PurePath
 
 import numpy as np
@@ -15,7 +16,7 @@ from glaucolab._core.cache import digest, work_folder
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import one_thread_each
 from glaucolab._core.source import code_digest
-from glaucolab._core.words import counted
+from glaucolab._core.words import counted, some
 from glaucolab.auditing.disguises import disguised_labels
 from glaucolab.auditing.groups import find_groups, overlapping
 from glaucolab.auditing.known import known_samples
@@ -66,13 +67,19 @@ class SplitData:
     def for_ready_model(self) -> "SplitData":
         """The same data, for a run that uses the ready model's network."""
         is_known = known_samples(self.dataset.samples, self.groups, known_images())
-        counts, external = {Param.KNOWN: is_known.sum()}, self.external
+        if names := list(compress(self.dataset.names, is_known)):
+            log.info(
+                "Sharing an eye or a patient with the ready model's training images: %s (%s).",
+                counted(len(names), "image"),
+                some(names),
+            )
+        counts, external = {Param.KNOWN: len(names)}, self.external
         if external:
             is_known = known_samples(external.dataset.samples, external.groups, known_images())
-            counts[Param.TEST_KNOWN] = is_known.sum()
+            counts[Param.TEST_KNOWN] = int(is_known.sum())
             report_overlap(external.dataset, is_known, "the ready model's training images")
             external = replace(external, overlaps=external.overlaps | is_known)
-        known = {key: int(count) for key, count in counts.items() if count}
+        known = {key: count for key, count in counts.items() if count}
         return replace(self, external=external, known=known) if known else self
 
     @property
