@@ -104,7 +104,7 @@ def odd_paper():
         (
             {},
             ["5-fold", "(C 1.0)", "green channel", "not tuned", "Platt"],
-            ["Optimistic", "tested"],
+            ["Optimistic", "tested", "ACRIMA"],
         ),
         (
             {"optimizer": "tpe", "tuned.classifier.C": "7.5"},
@@ -124,6 +124,11 @@ def odd_paper():
         ({"validation.leave_out": "camera"}, ["left out each camera"], ["5-fold"]),
         ({"framing.centre_on_disc": "false"}, ["resized to 256"], ["radii"]),
         ({"classifier.model.balanced": "false"}, ["support vector"], ["weighted"]),
+        (
+            {"descriptor.model._target_": "glaucolab.descriptors.Pretrained"},
+            ["outlines found automatically", "already been trained", "ACRIMA"],
+            ["radii", "pixels", "channel"],
+        ),
         ({"inputs": "covariates"}, ["covariates: age, sex", "penalty"], ["pixels"]),
     ],
 )
@@ -137,7 +142,8 @@ def test_an_adapted_models_methods_give_the_aim_of_its_threshold():
     inside = result()
     inside = replace(inside, metrics={**inside.metrics, "weighed_features": 0})
     aim = {"validation.threshold": "specificity", "validation.target": "0.95"}
-    text = " ".join(methods_of(paper_of(inside, parent="0" * 32, **aim)))
+    text = " ".join(methods_of(paper_of(inside, parent="0" * 32, descriptor="builtin", **aim)))
+    assert "diagnoses of ACRIMA" in text
     assert "aimed at a specificity of 0.95" in text
 
 

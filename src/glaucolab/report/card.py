@@ -14,6 +14,7 @@ from glaucolab.evaluation.protocol import ValidationProtocol
 from glaucolab.evaluation.relabelling import ORIGINAL
 from glaucolab.report import adaptation
 from glaucolab.report.markup import markdown_text
+from glaucolab.report.names import pretraining
 from glaucolab.report.wording import with_interval
 
 # Of people aged 40 to 80 worldwide (Tham et al. 2014).
@@ -124,7 +125,7 @@ def model_card(
             title += markdown_text(f": {params['descriptor']} with {params['classifier']}")
         sections["Intended use"] += _warnings(training)
         sections["Data"] = _data(training)
-        sections["Method"] = [_method(training)]
+        sections["Method"] = [_method(training), *pretraining(params)]
         sections["Results of cross-validation, with 95% intervals"] = _results(training)
     else:
         sections["Intended use"].append(RUN_IS_GONE)

@@ -18,6 +18,7 @@ _PARTS = {
         "zones": "disc zone features",
     },
     "classifier": {
+        "anchored": "ridge correction of the pretrained score",
         "ann": "neural network",
         "committee": "kernel ridge committee",
         "logistic": "logistic regression",
@@ -36,6 +37,18 @@ def part_name(params: Mapping[str, str], part: str) -> str:
     if not target.startswith("glaucolab."):
         return target.rpartition(".")[2]
     return _PARTS[part].get(params[part], params[part])
+
+
+def pretraining(params: Mapping[str, str]) -> list[str]:
+    """The sentence that names the ready model's training sets, if a run's model rests on them."""
+    is_named = params.get("descriptor") in ("pretrained", "builtin")  # also of an adapted model
+    is_part = any(value.endswith("descriptors.Pretrained") for value in params.values())
+    if params.get("inputs") == "covariates" or not (is_named or is_part):
+        return []
+    return [
+        "The model holds the network of glaucolab's ready model, which had already been trained "
+        "on the images and diagnoses of ACRIMA, HYGD, KEH and DRISHTI-GS."
+    ]
 
 
 def covariate_name(column: str) -> str:

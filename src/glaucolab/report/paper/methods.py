@@ -7,7 +7,7 @@ from glaucolab.evaluation.bootstrap import RESAMPLES
 from glaucolab.evaluation.comparison import Estimate
 from glaucolab.evaluation.metrics import FOUND_DISC, had_masks
 from glaucolab.report import scored
-from glaucolab.report.names import covariate_name, part_name
+from glaucolab.report.names import covariate_name, part_name, pretraining
 from glaucolab.report.paper import (
     Development,
     Paper,
@@ -19,6 +19,7 @@ from glaucolab.report.scored import Scored
 from glaucolab.report.wording import estimate
 
 _CHANNELS = {"rgb": "all three colour channels", "gray": "the grey levels"}
+_WITHOUT_FRAME = (".DiscMeasurements", ".Pretrained")  # They go by the photograph's outline.
 _PREPROCESSING = {
     "clahe": "contrast-limited adaptive histogram equalisation",
     "equalize": "histogram equalisation",
@@ -45,7 +46,8 @@ def methods_of(paper: Paper) -> list[str]:
     paragraphs = [scored.cautions(paper.results)]
     if made:
         model = _adaptation(made, first) if "parent" in made.params else _model(made.params, first)
-        paragraphs += [[*_data(first), *model], [*_validation(made, first), *_doubts(paper)]]
+        paragraphs.append([*_data(first), *model, *pretraining(made.params)])
+        paragraphs.append([*_validation(made, first), *_doubts(paper)])
     else:
         paragraphs.append([f"The store holds no record of how the model ({first.model}) was made."])
     paragraphs += [[*_outside(paper)], [*_statistics(paper)]]
@@ -94,7 +96,7 @@ def _model(params: Mapping[str, str], result: Scored) -> Iterator[str]:
 
 def _features(params: Mapping[str, str], masks: bool) -> Iterator[str]:
     descriptor = part_name(params, "descriptor") + _settings(params, "descriptor")
-    if params["descriptor.model._target_"].endswith(".DiscMeasurements"):  # It ignores the frame.
+    if params["descriptor.model._target_"].endswith(_WITHOUT_FRAME):
         source = "the masks supplied, or else from outlines" if masks else "outlines"
         yield f"Each image was described by {descriptor}, from {source} found automatically."
         return
