@@ -11,6 +11,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import glaucolab
+from glaucolab import UserError
 from glaucolab._core.source import PACKAGE
 from glaucolab.data.demo import write_demo
 from glaucolab.model.storage.runtime.manifest import CONTENTS, Manifest
@@ -35,6 +36,7 @@ def test_best_starts_from_the_ready_model_and_leaves_with_no_flag(lab, few):
     manifest = Manifest.read(Path("best") / CONTENTS)
     assert manifest.uses_ready_model
     assert not manifest.trained_on
+    assert "diagnoses of ACRIMA" in Path("best/MODEL_CARD.md").read_text()
 
     new = sorted(lab.eyes.rglob("*.jpg"))[::4]
     own, ready = (glaucolab.predict(*new, model=model) for model in ("best", "builtin"))
@@ -46,6 +48,22 @@ def test_the_anchor_is_found_in_a_fusion_and_beside_covariates(lab, few):
     run = lab.run(*parts, "classifier=anchored", "inputs=both", data=few)
     assert '"anchor": 8' in classifier_of(run)
     assert np.isfinite(run.data.metrics["auc"])
+
+
+def test_a_search_that_could_move_the_anchor_is_refused(lab, few):
+    search = "descriptor=fusion", "optimizer=grid", "+descriptor.space.lbp__points={grid:[4,6]}"
+    with pytest.raises(UserError, match="List pretrained first"):
+        lab.run(*search, "descriptor/parts=[lbp,pretrained]", data=few)
+    run = lab.run(*search, "descriptor/parts=[pretrained,lbp]", "classifier.space=null", data=few)
+    assert '"anchor": 0' in classifier_of(run)
+
+
+@pytest.mark.parametrize(
+    "key", ["descriptor/parts=[zones,lbp]", "descriptor.model.parts.zones.model.x=1"]
+)
+def test_the_parts_of_best_are_refused_with_a_way_out(lab, few, key):
+    with pytest.raises(UserError, match="add descriptor=fusion"):
+        lab.run("experiment=best", key, data=few)
 
 
 @pytest.mark.system

@@ -133,6 +133,9 @@ def _explained(error: Exception) -> UserError:
         group, _, option = str(error.missing_cfg_file).rpartition("/")
         return unknown(group, option, error.options)
     cause = error if isinstance(error, OmegaConfBaseException) else error.__cause__
+    is_parts = getattr(cause, "full_key", None) == "descriptor.model.parts"
+    if is_parts or "Could not override 'descriptor/parts'" in str(error):
+        return UserError("Only a fusion has parts. To choose or set them, add descriptor=fusion.")
     if isinstance(cause, OmegaConfBaseException) and cause.full_key:
         parent, prefix = cause.parent_node, cause.full_key.removesuffix(str(cause.key))
         if isinstance(parent, DictConfig) and cause.key not in (keys := list(parent.keys())):

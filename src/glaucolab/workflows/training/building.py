@@ -16,6 +16,7 @@ from glaucolab._core.memory import require_memory
 from glaucolab._core.parameters import number, one_of, require_known, whole_number
 from glaucolab.classifiers.base import BinaryClassifier
 from glaucolab.descriptors.base import Descriptor
+from glaucolab.descriptors.fusion import Fusion
 from glaucolab.evaluation.features import parts_of
 from glaucolab.evaluation.protocol import ValidationProtocol
 from glaucolab.imaging.framing import Framing
@@ -78,6 +79,8 @@ def build_search(settings: Settings, describer: Describer) -> Search:
     if not (space and optimizer.sampler):
         return Search(classifier)
     _check_space(space, describer, classifier)
+    if "anchor" in params:
+        _check_anchor_stays(space, describer.descriptor)
     _build("optimizer.sampler", optimizer.sampler)
     new_sampler = partial(_build, "optimizer.sampler", optimizer.sampler)
     trials = None if optimizer.grid else optimizer.trials
@@ -137,6 +140,21 @@ def _check_space(space: Space, describer: Describer, classifier: Any) -> None:
                 refusal = error
         else:
             raise UserError(f"{part}.space.{name} holds no value that can be used. {refusal}")
+
+
+def _check_anchor_stays(space: Space, descriptor: Descriptor) -> None:
+    """The anchor is a column's number, which a search of any part before it could change."""
+    parts = descriptor.parts if isinstance(descriptor, Fusion) else {}
+    searched = None
+    for name, part in parts.items():
+        if searched and part.uses_ready_model:
+            raise UserError(
+                f"A search of {searched} may change its number of features, and so move the ready "
+                f"model's score, from which the classifier starts. List {name} first in "
+                "descriptor/parts."
+            )
+        if any(key.startswith(f"descriptor.{name}__") for key in space.dimensions):
+            searched = name
 
 
 def _examples(dimension: Dimension) -> list[Any]:
