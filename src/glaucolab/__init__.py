@@ -9,7 +9,7 @@ Each function does the work of the command of the same name, and returns what th
 
 from glaucolab._core.lazy import on_first_use
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 # Imported on first use: that keeps `import glaucolab` instant, and a stored model carries this file
 # without `api`. Type checkers and editors read __init__.pyi instead.
