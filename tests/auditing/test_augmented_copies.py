@@ -60,6 +60,14 @@ def test_the_bounds_of_a_large_set_lose_no_copy(groups, monkeypatch):
     assert groups(eyes + [turned(eye[::-1], 30, 1.1) for eye in eyes]) == [*range(6)] * 2
 
 
+def test_close_copies_do_not_take_the_room_of_fainter_ones(groups, monkeypatch):
+    """The bound is that of 100,000 images, which the mirror images alone would fill."""
+    monkeypatch.setattr(shortlist, "MOST_ALIKE", 5 * 24)
+    eyes = [demo_eye(seed, seed % 2) for seed in range(6)]
+    eyes += [noisy(turned(eye, 30, 1.15)) for eye in eyes]
+    assert groups(eyes + [eye[:, ::-1] for eye in eyes]) == [*range(6)] * 4
+
+
 def test_a_disc_crop_joins_its_whole_photograph(groups):
     wholes, crops = [], []
     for seed, (reach, alter) in enumerate([(1.5, np.array), (2, np.fliplr), (2.5, np.rot90)]):

@@ -13,13 +13,14 @@ from glaucolab._core.parallel import one_thread_each, parallel_map, parallel_res
 from glaucolab._core.source import code_digest
 from glaucolab.auditing.same_eye.alignment import agreement, alignments
 from glaucolab.auditing.same_eye.landmarks import Landmarks, find_landmarks
-from glaucolab.auditing.same_eye.shortlist import Pair, shortlists, votes_between
+from glaucolab.auditing.same_eye.shortlist import Pair, share_within_eyes, shortlists, votes_between
 from glaucolab.auditing.same_eye.views import views_of
 from glaucolab.data import inspection
 from glaucolab.data.dataset import Sample
 
 LEAST_AGREEMENT = 0.25
 MOST_MISSES = 3  # A shortlist is given up after this many other eyes.
+MOST_SPENT = 0.05  # of a large set's votes on eyes that are now known, or it is sorted again
 VIEW_MEMORY = 300e6  # Bytes. Other views are made again if needed, since the cache holds no pixels.
 
 
@@ -72,15 +73,24 @@ def _search(samples: Sequence[Sample]) -> list[Pair]:
                 break
         return matches
 
-    # Copies crowd each other's shortlists, so an eye that has gained images looks again as one.
-    votes, eyes = votes_between(landmarks), DisjointSet(images)
-    pairs: set[Pair] = set()
-    seekers = list(images)
-    while seekers:
-        lists = shortlists(votes, np.array([eyes[image] for image in images]), seekers)
-        found = sorted(set().union(*parallel_map(matches_in, lists, "Comparing eyes")))
-        pairs.update(found)
-        seekers = [one for one, other in found if eyes.merge(one, other)]
+    def eye_of_each() -> np.ndarray:
+        return np.array([eyes[image] for image in images], np.int32)
+
+    def join_eyes() -> float:
+        """Returns the share of the votes that, to no further use, took the room of fainter ones."""
+        votes, is_full = votes_between(landmarks, eye_of_each())
+        seekers = list(images)
+        # Copies crowd each other's shortlists, so an eye that has gained images looks again as one.
+        while seekers:
+            lists = shortlists(votes, eye_of_each(), seekers)
+            found = sorted(set().union(*parallel_map(matches_in, lists, "Comparing eyes")))
+            pairs.update(found)
+            seekers = [one for one, other in found if eyes.merge(one, other)]
+        return share_within_eyes(votes, eye_of_each()) if is_full else 0.0
+
+    eyes, pairs = DisjointSet(images), set[Pair]()
+    while join_eyes() > MOST_SPENT:  # As in an augmented set, whose mirror images are most alike.
+        pass
     return sorted(pairs)
 
 

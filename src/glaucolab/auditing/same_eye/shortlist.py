@@ -19,20 +19,26 @@ CHANCE_VOTES = 2.5  # Other eyes seldom gather more, so only the best of those b
 Pair = tuple[int, int]
 
 
-def votes_between(landmarks: Landmarks) -> sparse.csr_array:
-    """For each two images, in both orders, how many landmarks they seem to share.
+def votes_between(landmarks: Landmarks, eye_of: np.ndarray) -> tuple[sparse.csr_array, bool]:
+    """For each two images of different eyes, in both orders, how many landmarks they seem to share.
 
     Each shared landmark is a vote. One that resembles many others, as a speck on the lens does,
-    has its vote divided among them.
+    has its vote divided among them. Also returns whether the fainter votes found no room.
     """
-    first, second = _alike(landmarks)
+    first, second, is_full = _alike(landmarks, eye_of)
     resembles = np.zeros(len(landmarks.looks), np.float32)
     for rows in first, second:
         np.add.at(resembles, rows, np.float32(1))
     weights = 1 / np.sqrt(resembles[first] * resembles[second])
     images = landmarks.owners(first), landmarks.owners(second)
     votes = sparse.csr_array((weights, images), (len(landmarks),) * 2)
-    return votes + votes.T
+    return votes + votes.T, is_full
+
+
+def share_within_eyes(votes: sparse.csr_array, eye_of: np.ndarray) -> float:
+    """How much of the votes went to pairs of images that have since been joined."""
+    is_within = np.repeat(eye_of, np.diff(votes.indptr)) == eye_of[votes.indices]
+    return float(votes.data[is_within].sum() / (votes.data.sum() or 1))
 
 
 def shortlists(votes: sparse.csr_array, eye_of: np.ndarray, seekers: list[int]) -> list[list[Pair]]:
@@ -65,8 +71,8 @@ def shortlists(votes: sparse.csr_array, eye_of: np.ndarray, seekers: list[int]) 
     return [shortlist(eye) for eye in np.unique(eye_of[seekers]).tolist()]
 
 
-def _alike(landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of landmarks that look alike, mirrored or not, in different images (Charikar 2002).
+def _alike(landmarks: Landmarks, eye_of: np.ndarray) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Pairs of landmarks that look alike, mirrored or not, in different eyes (Charikar 2002).
 
     Looks that differ in few bits often become neighbours when sorted by a random choice of bits.
     """
@@ -74,6 +80,7 @@ def _alike(landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
     count = len(landmarks.looks)
     index_mask = np.uint64(2 ** count.bit_length() - 1)
     keys, starts = np.empty(count, np.uint64), range(0, count, STRETCH)
+    room = MOST_ALIKE // (len(starts) or 1)  # for the pairs of one stretch
 
     def draw() -> list[int]:  # Python's integers: NumPy 2.1 mixes up the types of its own.
         bits = rng.integers([2**64, 64, 64], dtype=np.uint64).tolist()
@@ -98,15 +105,19 @@ def _alike(landmarks: Landmarks) -> tuple[np.ndarray, np.ndarray]:
         in_even, in_odd = differ[0] + differ[1], differ[2] + differ[3]
         apart = in_even + np.minimum(in_odd, BITS - in_odd)
         close = np.flatnonzero(apart <= ALIKE_BITS)
-        close = close[np.argsort(apart[close], kind="stable")[: MOST_ALIKE // len(starts)]]
+        close = close[np.argsort(apart[close], kind="stable")]
         first, second = order[close], order[close + 1]
         pairs = np.minimum(first, second) * count + np.maximum(first, second)
-        return pairs[landmarks.owners(first) != landmarks.owners(second)]
+        is_open = eye_of[landmarks.owners(first)] != eye_of[landmarks.owners(second)]
+        return pairs[np.flatnonzero(is_open)[:room]]
 
-    found = [np.zeros(0, np.int64)]
+    found, is_full = [np.zeros(0, np.int64)], False
     for _ in progress_bar("Sorting landmarks", SORTS, range(SORTS)):
         parallel_map(partial(fill_keys, draw()), starts)
         keys.sort()
-        found.append(np.concatenate([found[0], *parallel_map(neighbours, starts)]))
+        stretches = parallel_map(neighbours, starts)
+        is_full |= any(len(stretch) == room for stretch in stretches)
+        found.append(np.concatenate([found[0], *stretches]))
     pairs = np.sort(np.concatenate(found))
-    return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(count, 1))
+    first, second = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], max(count, 1))
+    return first, second, is_full
