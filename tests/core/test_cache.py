@@ -149,3 +149,12 @@ def test_arrays_of_any_layout_come_back_while_threads_take_turns_in_the_collecto
     for array, again in zip(arrays, found, strict=True):
         np.testing.assert_array_equal(again, array, strict=True)
         assert again.flags.writeable
+
+
+def test_a_file_that_is_too_large_to_keep_takes_no_others_with_it(folder, monkeypatch):
+    (small := ArrayCache("landmarks")).put("eye", np.zeros(100, np.uint8))
+    os.utime(max(small.folder.iterdir()), (0, 0))
+    ArrayCache("features").put("eye", np.zeros(5000, np.uint8))
+    monkeypatch.setenv("GLAUCOLAB_CACHE_GB", "2.5e-6")
+    trim_cache()
+    assert list(folder.glob("arrays/*")) == [small.folder]

@@ -1,3 +1,6 @@
+import os
+import time
+
 import pandas as pd
 import pytest
 
@@ -8,13 +11,19 @@ from glaucolab.workflows.models.predicting import predictions
 
 @pytest.fixture
 def looks(tmp_path, monkeypatch):
-    """Gains an item for each image that is examined, in jobs that are long from two images."""
+    """Gains an item for each of `eyes` that is examined, in jobs that are long from two images."""
     monkeypatch.setenv("GLAUCOLAB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     monkeypatch.setattr(resuming, "LONG", 2)
     monkeypatch.setattr(image_rows, "IMAGES_PER_CORE", 2)
     seen, find = [], examination.photograph_in
-    monkeypatch.setattr(examination, "photograph_in", lambda rgb: seen.append(rgb) or find(rgb))
+
+    def counting(rgb):
+        if len(rgb) == 160:  # A model also looks at its test vectors, which are larger.
+            seen.append(rgb)
+        return find(rgb)
+
+    monkeypatch.setattr(examination, "photograph_in", counting)
     return seen
 
 
@@ -55,3 +64,22 @@ def test_rows_that_were_kept_cost_no_mask(looks, files, tmp_path):
     next(stopped), stopped.close()
     list(measured(files, masks=tmp_path / "masks"))
     assert len(list(tmp_path.glob("masks/*.png"))) == 5
+
+
+@pytest.mark.parametrize("job", [scored, measured])
+def test_a_job_that_ends_leaves_the_rows_of_one_on_other_images(looks, files, job):
+    stopped = job(files[:4])
+    next(stopped), next(stopped), stopped.close()
+    list(job(files[4:]))
+    looks.clear()
+    assert (len(pd.concat(job(files[:4]))), len(looks)) == (4, 0)
+
+
+@pytest.mark.parametrize(("days", "left"), [(6, 1), (8, 0)])
+def test_the_rows_of_an_abandoned_job_go_after_a_week(looks, files, tmp_path, days, left):
+    stopped = scored(files)
+    next(stopped), stopped.close()
+    (rows,) = tmp_path.glob("cache/arrays/*/*")
+    os.utime(rows, (time.time() - days * 24 * 3600,) * 2)
+    list(measured(files[:2]))
+    assert len(list(tmp_path.glob("cache/arrays/*"))) == left

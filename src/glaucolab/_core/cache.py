@@ -25,6 +25,8 @@ from platformdirs import user_cache_path
 from glaucolab._core.errors import UserError
 
 DEFAULT_CAP_GB = 5.0
+UNFINISHED = "unfinished"  # the kind of cache that only lets a stopped job go on
+UNFINISHED_SECONDS = 7 * 24 * 3600  # for which it is kept after its last use
 _HEADER = struct.Struct("<HQI")  # the lengths of the key and content that follow, and their seal
 _PARSING = threading.Lock()  # Python 3.11's parser may fail if two threads use it at once.
 
@@ -153,6 +155,7 @@ class ArrayCache:
                     stream.write(_HEADER.pack(len(name), len(content), seal) + name + content)
                     start = stream.tell() - len(content)
                 entries[key] = _Entry(self._file, start, len(content), seal)
+                self._used.add(self._file)
             except OSError:
                 self._give_up_file()
 
@@ -161,6 +164,11 @@ class ArrayCache:
         if (array := self.get(key)) is None:
             self.put(key, array := np.asarray(compute()))
         return array
+
+    def discard(self) -> None:
+        """Remove the files that this work has read or written, and leave those of other work."""
+        for file in self._used:
+            _remove(file)
 
     def _give_up_file(self) -> None:
         """Nothing could be read after half an entry. An empty file, as on a full disk, can stay."""
@@ -209,14 +217,22 @@ def cache_cap() -> float:
 
 
 def trim_cache() -> None:
-    """Remove the files used longest ago until the rest fit in `GLAUCOLAB_CACHE_GB`."""
+    """Keep the files used last that fit in `GLAUCOLAB_CACHE_GB`, but not an abandoned job's."""
     room, entries = cache_cap(), []
     for path in (cache_folder() / "arrays").glob("*/*"):
         with suppress(OSError):
             status = path.stat()
             entries.append((status.st_mtime, status.st_size, path))
-    for _, size, path in sorted(entries, reverse=True):
-        room -= size
-        if room < 0:
-            with suppress(OSError):
-                path.unlink()
+    abandoned = time.time() - UNFINISHED_SECONDS
+    for used, size, path in sorted(entries, reverse=True):
+        if size > room or (used < abandoned and path.parent.name.startswith(UNFINISHED)):
+            _remove(path)
+        else:
+            room -= size
+
+
+def _remove(file: Path) -> None:
+    """Its folder goes too, if nothing else is in it."""
+    with suppress(OSError):
+        file.unlink()
+        file.parent.rmdir()

@@ -1,12 +1,11 @@
 """The rows of a long job, kept in the cache until it ends, so that a kill loses little."""
 
 import json
-import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from glaucolab._core.cache import ArrayCache
+from glaucolab._core.cache import UNFINISHED, ArrayCache, trim_cache
 
 LONG = 1000  # images; fewer take under a minute
 
@@ -16,14 +15,15 @@ Recall = Callable[[str, Callable[[], Any]], Any]
 
 @contextmanager
 def kept_until_done(kind: str, *identity: object) -> Iterator[Recall]:
-    """What a block that was stopped had worked out is still there for the next."""
-    kept = ArrayCache(kind, *identity)
+    """What a block that was stopped had worked out is still there for the next, for a week."""
+    trim_cache()
+    kept = ArrayCache(UNFINISHED, kind, *identity)
 
     def recall(key: str, compute: Callable[[], Any]) -> Any:
         return json.loads(kept.recall(key, lambda: json.dumps(compute()).encode()).item())
 
     yield recall
-    shutil.rmtree(kept.folder, ignore_errors=True)  # They are findings about patients.
+    kept.discard()  # They are findings about patients.
 
 
 def afresh(key: str, compute: Callable[[], Any]) -> Any:
