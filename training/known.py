@@ -12,12 +12,13 @@ from glaucolab.data.images import decode_image, read_image
 from glaucolab.data.images.files import find_images
 from glaucolab.imaging import known as recognition
 from glaucolab.imaging.frame import Disc
-from glaucolab.imaging.known import KnownImages, is_known, known_images
+from glaucolab.imaging.known import KnownImages, known_images
 from glaucolab.imaging.resampling import thumbnail
 from glaucolab.imaging.sighting import glance, sight
 from training.options import FILE, FOLDER
 
 ENOUGH = 448  # pixels a side, to which a large JPEG may shrink as it is read
+TURNED = "turned by any angle"
 
 
 @click.group()
@@ -42,7 +43,7 @@ def recall(sets: tuple[Path, ...], images: int, seed: int) -> None:
     rng = np.random.default_rng(seed)
     counts = {
         folder.name: pd.DataFrame(
-            {change: is_known(copy, glance(copy).disc) for change, copy in _copies(*each, rng)}
+            {change: _is_recognised(change, copy) for change, copy in _copies(*each, rng)}
             for _, each in zip(range(images), _photographs(folder, rng), strict=False)
         ).sum()
         for folder in sets
@@ -58,6 +59,12 @@ def alarms(sets: tuple[Path, ...]) -> None:
         bits = np.array([known_images().distance(*each) for each in _photographs(folder)])
         count = (bits <= recognition.MOST_DIFFERENT).sum()
         click.echo(f"{count} are recognised. The nearest differs in {bits.min()} bits.")
+
+
+def _is_recognised(change: str, copy: np.ndarray) -> bool:
+    known = known_images()
+    distance = known.turned_distance if change == TURNED else known.distance
+    return distance(copy, glance(copy).disc) <= recognition.MOST_DIFFERENT
 
 
 def _photographs(
@@ -82,7 +89,6 @@ def _copies(
     x, y = np.array([disc.x, disc.y]) + rng.uniform(-0.15, 0.15, 2) * disc.radius
     reach = disc.radius * rng.uniform(1.2, 2.2 if disc.radius < 0.15 * len(rgb) else 1.5)
     crop = rgb[max(0, int(y - reach)) : int(y + reach), max(0, int(x - reach)) : int(x + reach)]
-    turn = cv2.getRotationMatrix2D((small.shape[1] / 2, len(small) / 2), 10, 1)
     yield "unchanged", rgb
     yield "JPEG 50", _jpeg(small, 50)
     yield "128 pixels", _resized(rgb, 128, 128)
@@ -92,7 +98,8 @@ def _copies(
     yield "padded", _jpeg(np.pad(small, [(0, 0), (70, 70), (0, 0)]), 90)
     yield "cropped to the disc", _jpeg(crop, 90)
     yield "cropped, 128 pixels, JPEG 50", _jpeg(_resized(crop, 128, 128), 50)
-    yield "turned by 10 degrees", cv2.warpAffine(small, turn, small.shape[1::-1])
+    turn = cv2.getRotationMatrix2D((small.shape[1] / 2, len(small) / 2), rng.uniform(5, 355), 1)
+    yield TURNED, _jpeg(cv2.warpAffine(small, turn, small.shape[1::-1]), 90)
 
 
 def _resized(rgb: np.ndarray, width: int, height: int) -> np.ndarray:

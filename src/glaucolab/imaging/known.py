@@ -5,7 +5,7 @@ about half of them, whatever the camera. Each photograph has two: that of the wh
 shrinking and stretching, and that of the disc survives cropping.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from io import BytesIO
@@ -35,6 +35,7 @@ GREY = np.array([[0.25, 0.5, 0.25]])
 MOVES = list(product(1.3 * np.arange(-2, 3), (0.94, 1, 1.06)))
 ROUGH_MOVES = [(-1.8, 1), (0, 1), (1.8, 1)]
 ROUGH_WORDS = [0, 1, 3, 4]  # of a fingerprint: the longer waves, which a shift changes least
+TURNS = range(0, 360, 4)  # degrees; a fingerprint bears two or three
 SHORTLIST = 8
 MOST_DIFFERENT = 175  # bits; other eyes differ in 288, give or take 12
 
@@ -72,6 +73,10 @@ class KnownImages:
     def distance(self, rgb: np.ndarray, disc: Disc) -> int:
         """In how many bits an image differs from the one that is most like it."""
         return min(map(_distance, _views(rgb, disc), (self.wholes, self.discs)))
+
+    def turned_distance(self, rgb: np.ndarray, disc: Disc) -> int:
+        """As `distance`, of the disc at whichever angle fits best. It takes far longer."""
+        return min(_distance(view, self.discs) for view in _turned_views(rgb, disc))
 
 
 @cache
@@ -117,6 +122,16 @@ def _views(rgb: np.ndarray, disc: Disc) -> list[np.ndarray]:
     whole = resize(grey[top : top + height, left : left + width], SIDE)
     close = cv2.transform(window(rgb, disc.x, disc.y, DISC_SPAN * disc.radius, SIDE), GREY)
     return [_vessels(whole), _vessels(close)]
+
+
+def _turned_views(rgb: np.ndarray, disc: Disc) -> Iterator[np.ndarray]:
+    """The vessels of the disc at each of the `TURNS`, cut from a window that holds the corners."""
+    side, middle = 3 * SIDE // 2, slice(SIDE // 4, -SIDE // 4)
+    wide = cv2.transform(window(rgb, disc.x, disc.y, 1.5 * DISC_SPAN * disc.radius, side), GREY)
+    for degrees in TURNS:
+        turn = cv2.getRotationMatrix2D(((side - 1) / 2, (side - 1) / 2), degrees, 1)
+        turned = cv2.warpAffine(wide, turn, (side, side), flags=cv2.INTER_CUBIC)
+        yield _vessels(turned[middle, middle])
 
 
 def _vessels(grey: np.ndarray) -> np.ndarray:

@@ -116,15 +116,25 @@ def test_builtin_is_not_tested_on_known_images_or_their_patients(lab, teach, cli
     assert StoredRun.of(*lab.runs("evaluation")).tags["optimistic"] == "false"
 
 
+def test_turned_copies_are_known_also_among_new_images(lab, teach, clinic, caplog):
+    files = first_of(clinic, 12)
+    teach(files[:4])
+    for file, degrees in zip(files, [0, 10, -23, 90] * 3, strict=True):
+        (place := Path("turned", file.parent.name)).mkdir(parents=True, exist_ok=True)
+        Image.open(file).rotate(degrees, Image.Resampling.BICUBIC).save(place / file.name)
+    glaucolab.evaluate("turned", model="builtin")
+    assert "trained on the eyes or patients of 4 images" in caplog.text
+
+
 def test_an_evaluation_on_one_of_its_training_sets_is_optimistic(lab, teach, clinic, caplog):
-    teach(first_of(clinic, 13))  # The three that are left may be copies that were missed.
+    teach(first_of(clinic, 10))  # The six that are left may be copies that were missed.
     copies = disguised(first_of(clinic, 16), Path("copies"))
     assert "(16 images, optimistic)" in lab("evaluate", copies, "--model", "builtin")
     assert "Optimistic: the ready model's network has already learnt" in caplog.text
     (run,) = lab.runs("evaluation")
     assert (run.data.tags["optimistic"], run.data.params["data.test_known_images"]) == (
         "true",
-        "13",
+        "10",
     )
     lab.client.set_tag(run.info.run_id, "optimistic", "false")
     (shown,) = json.loads(lab("compare", "--outside", "--format", "json"))

@@ -23,7 +23,8 @@ from glaucolab.tracking.runs.queries import StoredRun, lineage_of
 from glaucolab.tracking.schema import Artifact, Param
 
 FINGERPRINTS = "glaucolab/imaging/known.npz"  # in a stored bundle of code
-MOST_MISSED = 0.25  # copies for each that is recognised, in the most degraded sets that were tried
+# Of a set's images. With as many known, the rest may be copies too: a third of tiny JPEGs is missed.
+MOSTLY = 0.5
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ def _with_network(dataset: Dataset, groups: np.ndarray, model: Model) -> Overlap
         )
     is_known = known_samples(dataset.samples, groups, known or known_images())
     count = int(is_known.sum())
-    if len(dataset) - count <= MOST_MISSED * count:
+    if count >= MOSTLY * len(dataset):
         log.warning(
             "Optimistic: the ready model's network has already learnt the diagnoses of %s of the "
             "%s in %s. The figures are of them all, so they flatter the model, and cannot win it a "
