@@ -242,7 +242,7 @@ def _behind_dots(tree: ast.Module) -> Iterator[str]:
 
     No import statement names those, since their packages load them on first use.
     """
-    meanings = {}
+    meanings: dict[str, str] = {}
     for node in _statements([tree]):
         if isinstance(node, ast.Import):
             meanings |= {alias.asname: alias.name for alias in node.names if alias.asname}

@@ -32,7 +32,7 @@ def known_samples(samples: Sequence[Sample], groups: np.ndarray, known: KnownIma
     recognised = parallel_map(is_known, samples, "Looking for the ready model's images")
     found = np.isin(groups, groups[recognised])
     # In the order of their hashes, the first few are a random draw that no renaming changes.
-    rows = sorted(np.flatnonzero(~found), key=lambda row: samples[row].digest)
+    rows = sorted(np.flatnonzero(~found).tolist(), key=lambda row: samples[row].digest)
     rest, is_turned = [samples[row] for row in rows], partial(is_known, turned=True)
     if any(parallel_map(is_turned, rest[:SPOT_CHECKS])):
         found[rows] = parallel_map(is_turned, rest, "Looking for turned copies of them")

@@ -23,7 +23,7 @@ from glaucolab.tracking.runs.queries import StoredRun, lineage_of
 from glaucolab.tracking.schema import Artifact, Param
 
 FINGERPRINTS = "glaucolab/imaging/known.npz"  # in a stored bundle of code
-# Of a set's images. With as many known, the rest may be copies too: a third of tiny JPEGs is missed.
+# If this share of a set is known, the rest may be copies too: a third of tiny JPEGs is missed.
 MOSTLY = 0.5
 
 log = logging.getLogger(__name__)
