@@ -41,12 +41,10 @@ def test_past_the_limit_only_centres_are_kept_and_a_ring_is_still_learnt(kind, m
 
 
 @KINDS
-def test_a_set_past_the_limit_approximates_in_its_smaller_folds_too(kind):
-    small, large, chosen = kind(), kind(), kind(centres=50)
-    small.suit(kind.most_exact)
-    for model in large, chosen:
-        model.suit(kind.most_exact + 1)
-    assert (small.centres, large.centres, chosen.centres) == (None, 1000, 50)
+def test_only_a_set_past_the_limit_is_given_centres(kind):
+    assert kind().changes_for(kind.most_exact + 1) == {"centres": 1000}
+    assert kind().changes_for(kind.most_exact) == {}
+    assert kind(centres=50).changes_for(kind.most_exact + 1) == {}
 
 
 @KINDS

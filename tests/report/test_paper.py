@@ -123,12 +123,13 @@ def odd_paper():
         ),
         ({"validation.leave_out": "camera"}, ["left out each camera"], ["5-fold"]),
         ({"framing.centre_on_disc": "false"}, ["resized to 256"], ["radii"]),
-        ({"classifier.model.balanced": "false"}, ["support vector"], ["weighted"]),
+        ({"classifier.model.balanced": "false"}, ["support vector"], ["weighted", "Nyström"]),
         (
             {"descriptor.model._target_": "glaucolab.descriptors.Pretrained"},
             ["outlines found automatically", "already been trained", "ACRIMA"],
             ["radii", "pixels", "channel"],
         ),
+        ({"classifier.model.centres": "1000"}, ["centres 1000", "Nyström"], []),
         ({"inputs": "covariates"}, ["covariates: age, sex", "penalty"], ["pixels"]),
     ],
 )

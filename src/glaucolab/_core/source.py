@@ -52,9 +52,7 @@ LIBRARIES = {
 class Code:
     """Some modules, with all that they import."""
 
-    ours: tuple[
-        Path, ...
-    ]  # this package's source files, and the networks and tables that they load
+    ours: tuple[Path, ...]  # this package's sources, and the networks and tables that they load
     plugins: tuple[Path, ...]  # the user's own modules and packages
     libraries: tuple[str, ...]  # distributions
 

@@ -32,7 +32,7 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
 
     A subclass gives `_learn` and `_scores`, and `_score_models` if models can share work. These
     take checked arrays, so that a search does not pay for the checks on every candidate. It may
-    also replace `check_parameters`, `suit` and `learning_curves`.
+    also replace `check_parameters`, `changes_for` and `learning_curves`.
     """
 
     balanced: bool  # Whether the two classes weigh the same, however rare one is.
@@ -80,8 +80,9 @@ class BinaryClassifier(ClassifierMixin, BaseEstimator):
     def check_parameters(self) -> None:
         """Raise `UserError` for a parameter that is out of range. A run asks before any work."""
 
-    def suit(self, images: int) -> None:
-        """Set whatever parameters depend on the size of a run's whole set, before any fold."""
+    def changes_for(self, images: int) -> dict[str, object]:
+        """The parameters that a run on so many images must set, in all of its folds."""
+        return {}
 
     def learning_curves(self) -> LearningCurves | None:
         """How the training went, if it went by epochs. A run plots this."""

@@ -28,9 +28,10 @@ class KernelClassifier(BinaryClassifier):
     def check_parameters(self) -> None:
         whole_number("The classifier's centres", self.centres, 1, self.most_exact, also=[None])
 
-    def suit(self, images: int) -> None:
+    def changes_for(self, images: int) -> dict[str, object]:
         """Every fold then approximates, so the scores that calibrate a model are of its kind."""
-        self.centres = self._centres_for(images)
+        centres = self._centres_for(images)
+        return {} if centres == self.centres else {"centres": centres}
 
     def _centres_for(self, rows: int) -> int | None:
         return self.centres or (CENTRES if rows > self.most_exact else None)

@@ -14,6 +14,7 @@ import yaml
 from sklearn import metrics
 
 from glaucolab._core.errors import UserError
+from glaucolab.classifiers import Committee, centres
 from glaucolab.data.images import read_image
 from glaucolab.descriptors import Lbp
 from glaucolab.model.storage.archive import read_model
@@ -198,6 +199,15 @@ def test_a_committee_gets_the_descriptors_blocks(lab):
     model = read_model(model_folder(lab.runs()[0].info.run_id) / "data/glaucolab")
     assert model.classifier.blocks[:3] == [1584, 384, 297]
     assert model.classifier.optional == [False, False, True, False]
+
+
+def test_a_run_that_approximates_its_kernel_says_so_and_does_so_in_every_fold(lab, monkeypatch):
+    monkeypatch.setattr(Committee, "most_exact", 59)  # No fold has as many.
+    monkeypatch.setattr(Committee, "_solve", None)
+    monkeypatch.setattr(centres, "CENTRES", 20)
+    run = lab.run("descriptor=glcm", "classifier=committee")
+    assert run.info.run_name.endswith(" centres=20")
+    assert run.data.params["classifier.model.centres"] == "20"
 
 
 def test_long_values_and_odd_keys_can_be_read_back(lab):

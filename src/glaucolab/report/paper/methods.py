@@ -82,6 +82,8 @@ def _model(params: Mapping[str, str], result: Scored) -> Iterator[str]:
         yield from _features(params, had_masks(result.metrics))
         settings = _settings(params, "classifier")
         yield f"These features were classified by {part_name(params, 'classifier')}{settings}."
+        if "classifier.model.centres" in params:
+            yield "Its kernel was approximated by the Nyström method, with random centres."
         if params.get("classifier.model.balanced") == "true":
             yield "The two classes were weighted equally."
     if inputs != "image":

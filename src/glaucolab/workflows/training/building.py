@@ -38,10 +38,7 @@ def build_method(settings: Settings) -> tuple[Describer, Search]:
     whole_number("seed", settings.seed, 0, 2**32 - 1)
     describer = build_describer(settings)
     search = build_search(settings, describer)
-    images = listed_images(settings.data)
-    _check_memory(images, describer, search)
-    if isinstance(search.classifier, BinaryClassifier):
-        search.classifier.suit(images)
+    _check_memory(listed_images(settings.data), describer, search)
     return describer, search
 
 

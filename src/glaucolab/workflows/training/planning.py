@@ -1,14 +1,15 @@
 """One run, from its config to its record."""
 
 import platform
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 
 from glaucolab._core.cache import ArrayCache, digest
 from glaucolab._core.errors import UserError
 from glaucolab._core.source import PLUMBING, Code, code_behind, installed_version, modules_of
 from glaucolab._core.words import some
+from glaucolab.classifiers.base import BinaryClassifier
 from glaucolab.data.head_start import end_head_start
 from glaucolab.evaluation.covariates import CovariateTable
 from glaucolab.evaluation.nested import Result, Validation
@@ -61,6 +62,10 @@ class PlannedRun:
             _refuse_pretended_colour(describer, data)
             if describer.descriptor.uses_ready_model:
                 data = data.for_ready_model
+            if isinstance(search.classifier, BinaryClassifier):
+                changes = search.classifier.changes_for(len(data.dataset))
+                search.classifier.set_params(**changes)
+                job = _as_if_asked(job, changes)
             runs.append(cls(job, data, describer, search))
         return runs
 
@@ -128,6 +133,14 @@ class PlannedRun:
             settings.seed,
             *filter(None, [settings.inputs]),
         )
+
+
+def _as_if_asked(job: Job, changes: Mapping[str, object]) -> Job:
+    """The classifier's changed parameters then show in the run's name, config and identity."""
+    asked = job.settings.classifier
+    classifier = replace(asked, model={**asked.model, **changes})
+    tweaks = [*job.tweaks, *(f"{name}={value}" for name, value in changes.items())]
+    return replace(job, settings=replace(job.settings, classifier=classifier), tweaks=tweaks)
 
 
 def _refuse_pretended_colour(describer: Describer, data: SplitData) -> None:
