@@ -34,3 +34,8 @@ def quoted(choices: Iterable[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, half: int) -> str:
+    """Both ends of a long text, since texts that start alike differ at the end."""
+    return text if len(text) <= 2 * half + 1 else f"{text[:half]}…{text[-half:]}"

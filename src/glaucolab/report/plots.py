@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, roc_curve
 
+from glaucolab._core.words import shortened
 from glaucolab.evaluation.metrics import point_metrics
 
 INK, MUTED, FAINT, GRID = "#1f2933", "#616e7c", "#aab3bd", "#e6eaee"
@@ -158,9 +159,7 @@ def stages_plot(stages: Mapping[str, np.ndarray]) -> bytes:
 
 def _figure(heading: str, detail: str, width: float = _SIDE, height: float = _SIDE) -> Figure:
     """A figure with a heading and a quieter line below it. Its size is in inches."""
-    half = int(width * 6.5)
-    if len(detail) > 2 * half:  # The end stays: that is where a run is marked optimistic.
-        detail = f"{detail[:half]}…{detail[-half:]}"
+    detail = shortened(detail, int(width * 6.5))  # At its end, a run is marked optimistic.
     figure = Figure((width, height), dpi=_DPI)
     style: dict[str, Any] = {"transform": figure.dpi_scale_trans, "parse_math": False}
     figure.text(0.25, height - 0.34, heading, size=12, weight="bold", color=INK, **style)

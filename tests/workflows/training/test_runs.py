@@ -210,6 +210,11 @@ def test_a_run_that_approximates_its_kernel_says_so_and_does_so_in_every_fold(la
     assert run.data.params["classifier.model.centres"] == "20"
 
 
+def test_a_long_value_in_a_runs_name_keeps_both_its_ends_around_a_mark(lab):
+    run = lab.run("descriptor=glcm", "classifier.model._target_=glaucolab.classifiers.svm.RbfSvm")
+    assert " _target_=glaucolab.cl…s.svm.RbfSvm" in run.info.run_name
+
+
 def test_long_values_and_odd_keys_can_be_read_back(lab):
     long = "x" * 10_000
     run = lab.run(f"data.ignore={long}", "+classifier.space.$odd=null")

@@ -18,6 +18,7 @@ from omegaconf.errors import OmegaConfBaseException
 from glaucolab._core.cache import cache_folder
 from glaucolab._core.errors import UserError, describe_error
 from glaucolab._core.parameters import unknown
+from glaucolab._core.words import shortened
 from glaucolab.tracking.location import StoreError, without_passwords
 from glaucolab.tracking.schema import AXES
 from glaucolab.workflows.process import own_messages, restoring_variables
@@ -124,7 +125,7 @@ def _command(arguments: Sequence[str]) -> str:
 
 def _brief(override: str) -> str:
     key, _, value = override.partition("=")
-    return f"{key.lstrip('+').rpartition('.')[2]}={value[:24]}"
+    return f"{key.lstrip('+').rpartition('.')[2]}={shortened(value, 12)}"
 
 
 def _explained(error: Exception) -> UserError:
