@@ -65,6 +65,17 @@ def test_a_run_has_no_score_until_all_of_it_is_stored(lab, hold):
     assert states(lab) == [("FINISHED", True)] * 2
 
 
+def test_a_run_with_large_features_is_stored_before_the_next_takes_memory(lab, monkeypatch):
+    monkeypatch.setattr(recording, "LARGEST_WAITING", 100)
+    threads, write = [], recording._write
+    monkeypatch.setattr(
+        recording, "_write", lambda *run: threads.append(threading.get_ident()) or write(*run)
+    )
+    lab.run("descriptor=glcm", "seed=0,1")
+    assert threads == [threading.get_ident()] * 2
+    assert states(lab) == [("FINISHED", True)] * 2
+
+
 def test_a_run_that_cannot_be_recorded_fails_alone(lab, hold):
     hold(in_recording=raising(RuntimeError("it cannot be saved")))
     with pytest.raises(UserError, match=r"1 of 2 runs failed.\n.*seed=0: .*it cannot be saved"):

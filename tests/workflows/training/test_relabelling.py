@@ -1,5 +1,7 @@
 """A run on corrected labels says what changed, and what it scores without the changes."""
 
+import threading
+
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -61,3 +63,14 @@ def test_a_dropped_image_counts_and_is_scored_by_a_fold(lab, tmp_path, monkeypat
     again = material_for(run.info.run_id)  # The next review starts from the corrected labels.
     assert [eye.name for eye in again.eyes] == names[1:]
     assert again.answerer.scorer(again.eyes[0])[1].startswith("This explains")
+
+
+def test_the_thread_that_records_a_sweep_fits_no_fold(lab, tmp_path, monkeypatch):
+    """It would use the remembered features while the next run replaces them."""
+    threads, fold_model = [], Validation.fold_model
+    monkeypatch.setattr(
+        Validation, "fold_model", lambda *a: threads.append(threading.get_ident()) or fold_model(*a)
+    )
+    first = Roster(DataSource(str(lab.eyes))).eyes[0].name
+    lab.run(sheet_with(lab, tmp_path / "corrected.csv", {first: "ungradable"}), "seed=0,1")
+    assert threads == [threading.get_ident()] * 2

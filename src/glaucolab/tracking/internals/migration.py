@@ -47,7 +47,7 @@ def require_current(uri: str) -> None:
 
 def lay_out(draft: Path) -> None:
     """Give an empty file MLflow's tables. Nothing is lost with a draft, so none of the hundreds of
-    steps waits for the disk."""
+    steps waits for the disk. The next ordinary commit flushes the whole file."""
     with closing(sqlite3.connect(draft)) as connection:
         connection.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
         _initialize_tables(

@@ -9,7 +9,8 @@ from glaucolab._core.errors import describe_error
 from glaucolab._core.parallel import become_worker, one_thread_each
 from glaucolab.tracking.location import StoreError
 
-MOST_WAITING = 4  # Each holds its features and its model.
+MOST_WAITING = 4
+LARGEST_WAITING = 100e6  # bytes of features, which a run holds, and its model may hold again
 # Seconds for which a thread keeps the GIL. At Python's own 0.005, the folds would spend their time
 # waiting for the recording between one short kernel and the next.
 TURN = 0.0003

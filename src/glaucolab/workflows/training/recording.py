@@ -21,7 +21,7 @@ from glaucolab.optimizers.space import flatten
 from glaucolab.tracking.models import log_files_as_model
 from glaucolab.tracking.runs.recording import Record, record_run
 from glaucolab.tracking.schema import Kind, Tag
-from glaucolab.workflows.training.backlog import Backlog
+from glaucolab.workflows.training.backlog import LARGEST_WAITING, Backlog
 from glaucolab.workflows.training.planning import PlannedRun
 from glaucolab.workflows.training.results import RunResults
 
@@ -49,7 +49,7 @@ def run(
         )
         results = RunResults(planned, planned.validate())
         _report_failed_trials(results.trials)
-        if backlog:
+        if backlog and results.result.features.nbytes <= LARGEST_WAITING:
             backlog.add(record.run_id, open_run.pop_all(), partial(_write, record, results))
         else:
             _write(record, results)

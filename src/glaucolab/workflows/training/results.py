@@ -66,6 +66,8 @@ def outside_files(table: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str,
 
 
 class RunResults:
+    """All fitting and describing is done as it is made, so that another thread may record it."""
+
     def __init__(self, planned: PlannedRun, result: Result) -> None:
         self.planned, self.data, self.result = planned, planned.data, result
         self.seed = planned.job.settings.seed
@@ -77,13 +79,14 @@ class RunResults:
         self.folds = self._folds()
         self.trials = self._trials()
         self.importance = self._importance()
+        self.dropped = self._dropped()
         self.external = self._external(self.data.external) if self.data.external else None
 
     def metrics(self) -> dict[str, float | Sequence[float]]:
         dataset, result = self.data.dataset, self.result
         metrics = self.overall | patient_metrics(result.predictions, dataset, self.seed)
         metrics |= {"threshold": result.final.decision.threshold, **self.data.counts}
-        metrics |= original_metrics(result.predictions, dataset, self.seed, self._dropped())
+        metrics |= original_metrics(result.predictions, dataset, self.seed, self.dropped)
         if result.found_disc_predictions is not None:
             metrics |= prefixed(FOUND_DISC, summarize(result.found_disc_predictions, self.seed))
         if self.data.external:
