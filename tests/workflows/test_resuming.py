@@ -1,12 +1,15 @@
 import os
 import time
+from contextlib import suppress
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 from glaucolab.imaging import examination
+from glaucolab.model.storage.runtime.manifest import Manifest
 from glaucolab.workflows import image_rows, measuring, resuming
-from glaucolab.workflows.models.predicting import predictions
+from glaucolab.workflows.models.predicting import _resumable, predictions
 
 
 @pytest.fixture
@@ -83,3 +86,19 @@ def test_the_rows_of_an_abandoned_job_go_after_a_week(looks, files, tmp_path, da
     os.utime(rows, (time.time() - days * 24 * 3600,) * 2)
     list(measured(files[:2]))
     assert len(list(tmp_path.glob("cache/arrays/*"))) == left
+
+
+def test_no_model_gets_the_answers_of_another_with_the_same_manifest(looks, put):
+    """Two models of format 1 that differ only in their thresholds have the same."""
+
+    def first_answer(threshold):
+        parts = put(f"{threshold}/detector.skops", content=str(threshold))
+        manifest = Manifest(parts.parent, {"format": 1, "outputs": {"threshold": "Float64"}})
+        rows = pd.DataFrame({"threshold": [threshold]})
+        model = SimpleNamespace(manifest=manifest, is_demo=False, answer=lambda *_, **__: rows)
+        with suppress(KeyboardInterrupt), _resumable(model, resuming.LONG) as answer:
+            given = answer([b"eye"], [])
+            raise KeyboardInterrupt
+        return given["threshold"].item()
+
+    assert (first_answer(0.5), first_answer(0.2)) == (0.5, 0.2)

@@ -19,6 +19,7 @@ from glaucolab.data.covariates import Values
 from glaucolab.data.images.limits import UnreadableImage, read_file
 from glaucolab.imaging.examination import DOUBTFUL, PROBLEMS
 from glaucolab.model.novelty import is_another_source
+from glaucolab.model.storage.code import files_in
 from glaucolab.model.storage.runtime import Model
 from glaucolab.model.storage.runtime.answers import (
     ANSWERED,
@@ -168,8 +169,9 @@ def _resumable(model: Model, images: int) -> Iterator[Answer]:
     manifest = model.manifest
     # A manifest names a model's own code, but neither the ready model's nor the libraries here.
     installed = code_digest(f"glaucolab.model.{'ready' if manifest.is_ready_model else 'trained'}")
-    identity = manifest.declared, sorted(manifest.trained_on), model.is_demo, installed
-    with resuming.kept_until_done("answers", *identity) as recall:
+    # Nor does one of format 1 name its parts, so the model is known by all of its files.
+    stored = list(map(content_digest, files_in(manifest.folder).values()))
+    with resuming.kept_until_done("answers", stored, model.is_demo, installed) as recall:
 
         def answer(files: Sequence[bytes], covariates: Sequence[Values]) -> pd.DataFrame:
             key = digest(list(map(content_digest, files)), covariates)
