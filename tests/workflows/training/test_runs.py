@@ -119,6 +119,13 @@ def test_the_leaderboard_names_a_swept_seed_once(lab):
     assert [row.count("seed=") for row in rows] == [1, 1]
 
 
+def test_the_leaderboard_names_the_parts_of_fusions_that_differ_in_them(lab):
+    lab.run("descriptor=fusion", "descriptor/parts=[glcm],[glcm,lbp]")
+    table = lab("compare")
+    assert {"parts=glcm", "parts=glcm+lbp"} <= set(table.split())
+    assert "_target_" not in table
+
+
 def test_a_sweep_describes_each_image_once(lab, monkeypatch):
     calls, describe = [], Lbp.describe
     monkeypatch.setattr(Lbp, "describe", lambda *both: calls.append(1) or describe(*both))

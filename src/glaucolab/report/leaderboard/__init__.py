@@ -1,7 +1,7 @@
 """What a comparison found, ready to be shown in any format."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePath
@@ -28,6 +28,8 @@ _COLUMNS = {
 }
 # Comparable runs share their training data, but these can give each a test set of its own.
 _TEST_KEYS = ("data.test_path", "data.test_labels", "data.split_column", "data.test_value")
+_OF_A_PART = "descriptor.model.parts."  # and then the name of a fusion's part
+_PARTS = "descriptor.parts"
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,12 @@ class Entry:
     @property
     def short_id(self) -> str:
         return self.run_id[:8]
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Its parameters, and the names of a fusion's parts as one more."""
+        parts = dict.fromkeys(filter(None, map(_part_of, sorted(self.params))))
+        return {**self.params, _PARTS: "+".join(parts)} if parts else dict(self.params)
 
     @property
     def test_set(self) -> str:
@@ -119,12 +127,11 @@ class Table:
         """The axes that vary, then the parameters that set apart runs which agree on all axes."""
         alike = defaultdict(list)
         for entry in self.entries:
-            alike[tuple(entry.params.get(axis) for axis in self.axes)].append(entry.params)
+            alike[tuple(entry.params.get(axis) for axis in self.axes)].append(entry.settings)
         details = {
             key
-            for first, *others in alike.values()
-            for other in others
-            for key, _ in first.items() ^ other.items()
+            for runs in alike.values()
+            for key in _differences(runs)
             if not key.startswith(_NOT_CHOICES)
         }
         if len({entry.params.get("inputs") for entry in self.entries}) > 1:
@@ -158,7 +165,7 @@ class Table:
         """What sets a run apart, one word for each of `varying`."""
         labels = ("" if key in self.axes else f"{key.rpartition('.')[2]}=" for key in self.varying)
         return [
-            label + entry.params[key] if key in entry.params else ""
+            label + entry.settings[key] if key in entry.settings else ""
             for key, label in zip(self.varying, labels, strict=True)
         ] or [entry.name]
 
@@ -167,3 +174,18 @@ class Table:
 class Leaderboard:
     tables: Sequence[Table]
     notes: Sequence[str]  # which runs were left out, and why
+
+
+def _differences(runs: Sequence[Mapping[str, str]]) -> Iterator[str]:
+    """The keys on which these disagree. A part's keys count only among the runs that have it."""
+    parts = [{"", *run.get(_PARTS, "").split("+")} for run in runs]
+    for key in set().union(*runs):
+        values = {
+            run.get(key) for run, own in zip(runs, parts, strict=True) if _part_of(key) in own
+        }
+        if len(values) > 1:
+            yield key
+
+
+def _part_of(key: str) -> str:
+    return key.removeprefix(_OF_A_PART).partition(".")[0] if key.startswith(_OF_A_PART) else ""

@@ -73,8 +73,8 @@ def _effects(table: Table, key: str) -> list[dict[str, Any]]:
     """The AUCs of the runs that took each option, the best mean first."""
     aucs = defaultdict(list)
     for entry in table.entries:
-        if key in entry.params:
-            aucs[entry.params[key]].append(entry.metrics["auc"])
+        if key in entry.settings:
+            aucs[entry.settings[key]].append(entry.metrics["auc"])
     options = sorted(aucs, key=lambda option: -np.mean(aucs[option]))[:MOST_OPTIONS]
     return [{"name": name, "aucs": aucs[name], "mean": np.mean(aucs[name])} for name in options]
 

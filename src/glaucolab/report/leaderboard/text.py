@@ -116,7 +116,10 @@ def _header(table: Table, scores: Scores) -> list[str]:
 
 
 def _labels(table: Table, scores: Scores, entry: Entry) -> list[str]:
-    return [wording.marked_id(scores, entry), *(entry.params.get(key, "") for key in table.varying)]
+    return [
+        wording.marked_id(scores, entry),
+        *(entry.settings.get(key, "") for key in table.varying),
+    ]
 
 
 def _stacked(scores: Scores, entry: Entry) -> list[tuple[str, str]]:
