@@ -19,6 +19,7 @@ from glaucolab.imaging.examination import DOUBTFUL, PROBLEMS, examine
 from glaucolab.model.storage.runtime.answers import ANSWERED, OK
 from glaucolab.report.csv_text import from_csv
 from glaucolab.web import app, wording
+from glaucolab.workflows.review import answerers
 from glaucolab.workflows.review.opening import material_for
 from glaucolab.workflows.review.session import Review
 from glaucolab.workflows.review.verdicts import LOG_NAME
@@ -45,6 +46,10 @@ class Tab(TestClient):
     def text(self, address):
         page = self.get(address).raise_for_status().text
         return " ".join(html.unescape(re.sub("<[^>]*>", "", page)).split())
+
+    def form(self, address):
+        """The hidden fields that a browser would send from this page."""
+        return dict(re.findall(r'"hidden" name="(\w+)" value="(\w*)"', self.get(address).text))
 
     def rows(self, query):
         keys = re.findall(r'href="/eyes/(\w+)', self.get(f"/?{query}").raise_for_status().text)
@@ -155,6 +160,65 @@ def test_an_answer_once_seen_is_remembered_through_an_undo_and_a_restart(materia
     tab.review.undo(0, tab.review.grade(0, "normal").id)
     assert Review(material, "Bo").is_blind(0)
     assert not Review(material, "Ann").grade(0, "normal").blind
+
+
+def test_a_page_from_before_a_restart_is_neither_blind_nor_about_another_photograph(lab, put):
+    for seed, folder in enumerate("ab"):
+        put(f"{folder}/1.png", content=demo_eye(seed, glaucoma=True))
+    old, same, other = (Tab(Review(material_for(folder, "builtin"), "Ann")) for folder in "aab")
+    form = old.form(old.page(0, "?answers=shown")) | {"grade": "normal", "remark": "mine"}
+    refused = other.post(old.page(0, "/verdict"), data=form)
+    assert "showed another photograph" in refused.text
+    assert ">mine</textarea>" in refused.text
+    assert not other.review.verdicts()
+    same.post(old.page(0, "/verdict"), data=form)
+    assert not same.review.verdicts()[0].blind
+
+
+def test_an_answer_for_the_same_patient_or_for_the_dropped_file_ends_blindness(material):
+    patients = material.held_out.assign(patient=material.held_out.index // 2)
+    tab = Tab(Review(replace(material, held_out=patients), "Ann"))
+    tab.get(tab.page(0, "?sort=mix&answers=shown"))
+    tab.post("/score", content=material.eyes[4].path.read_bytes())
+    assert [row for row in range(8) if tab.review.is_blind(row)] == [2, 3, 6, 7]
+
+
+def test_a_fold_that_may_have_learnt_the_image_is_not_held_out_for_agreeing(photos, monkeypatch):
+    monkeypatch.setattr(answerers, "SAME", 1)  # as when both probabilities are all but 1
+    sheet = photos.parent / "other.csv"
+    eyes = material_for(f"data.path={photos}").eyes
+    rows = (f"{eye.name},{eye.label},{row // 4}\n" for row, eye in enumerate(eyes))
+    sheet.write_text("Image,Label,Patient\n" + "".join(rows))
+    regrouped = material_for(f"data.path={photos}", labels=str(sheet))
+    basis = regrouped.answerer.scorer(regrouped.eyes[0])[1]
+    assert basis.startswith("This does not explain")
+    assert "the folds have changed" in basis
+
+
+def test_verdicts_that_the_corrected_sheet_leaves_out_are_named(photos, material, tab):
+    for row in range(3):
+        tab.review.grade(row, "ungradable")
+    assert "leaves out" not in tab.text("/verdicts")
+    first, second = material.eyes[:2]
+    first.path.rename(first.path.with_name("renamed.jpg"))
+    shutil.copy(material.eyes[9].path, second.path)
+    for each in tab, Tab(Review(material_for(str(photos), "builtin"), "Ann")):
+        warning = each.text("/verdicts").partition("leaves out 2 verdicts")[2]
+        assert f"{first.name}, {second.name}." in warning
+        assert each.get("/corrected-labels.csv").text.count("ungradable") == 1
+
+
+def test_a_file_that_is_put_back_is_no_longer_called_missing(tab, tmp_path):
+    path = tab.review.eyes[0].path
+    away = path.rename(tmp_path / "away")
+    tab.review.fill([0])
+    away.rename(path)
+    assert "missing" not in tab.text(tab.page(0, "?answers=shown"))
+
+
+def test_the_mix_does_not_claim_to_be_over_while_images_wait_to_be_scored(photos):
+    tab = Tab(Review(material_for(str(photos), "builtin"), "Ann"))
+    assert "yet to score 60 images" in tab.text("/verdicts?sort=mix&finished=1")
 
 
 def test_a_users_own_descriptor_is_explained_held_out(lab, put, tmp_path):

@@ -20,8 +20,8 @@ FOLDER = "folder"  # the column that says which of the data folders holds an ima
 class Change:
     """What a review did to an image's label."""
 
-    original: int
-    is_dropped: bool  # as ungradable; otherwise it has the other label now
+    original: int | None  # None for a first label, which counts as a change unless given blind
+    is_dropped: bool  # as ungradable; otherwise it has another label now
     is_blind: bool  # whether the grader had not been shown the model's answer
 
 
@@ -108,7 +108,12 @@ class Dataset:
     @property
     def changes(self) -> list[Change]:
         """What a review did to its labels."""
-        return [sample.change for sample in (*self.samples, *self.dropped) if sample.change]
+        return [sample.change for sample in self.with_dropped.samples if sample.change]
+
+    @property
+    def with_dropped(self) -> "Dataset":
+        """The same set, with the images that a review dropped put back after the others."""
+        return replace(self, samples=(*self.samples, *self.dropped), dropped=())
 
     @property
     def is_labelled(self) -> bool:

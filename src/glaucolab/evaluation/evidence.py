@@ -97,4 +97,4 @@ def evidence_for(seen: Examination, score: Scorer) -> Evidence:
 
 def _file(rgb: np.ndarray) -> bytes:
     """As PPM, which loses nothing and costs nothing to write or to read."""
-    return b"P6 %d %d 255\n" % rgb.shape[1::-1] + rgb.tobytes()
+    return b"P6 %d %d 255\n" % rgb.shape[1::-1] + np.ascontiguousarray(rgb).data

@@ -65,12 +65,19 @@ def findings_for(samples: Sequence[Sample]) -> list[Findings]:
     return parallel_map(findings_of, samples, "Examining")
 
 
+def new_answers(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The rows of an outside set that have an answer and share nothing with training."""
+    return answered(predictions[predictions["overlaps"] == 0])
+
+
 def external_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, float]:
     """`test_*` leaves out the rows marked `overlaps`; `test_all_*` keeps them, as print does.
 
-    Rows with no answer are in neither, and are counted as `test_unscored`.
+    Rows with no answer are in neither, and are counted as `test_unscored`. `predictions` has a
+    row for each image of `dataset.with_dropped`; the dropped count in `test_original_*` only.
     """
-    scored, new = answered(predictions), answered(predictions[predictions["overlaps"] == 0])
+    predictions, dropped = predictions[: len(dataset)], predictions[len(dataset) :]
+    scored, new = answered(predictions), new_answers(predictions)
     metrics: dict[str, float] = {
         "images": len(new),
         "overlap": len(scored) - len(new),
@@ -78,7 +85,7 @@ def external_metrics(predictions: pd.DataFrame, dataset: Dataset, seed: int) -> 
     }
     if len(new):
         metrics |= summarize(new, seed) | patient_metrics(new, dataset, seed)
-        metrics |= original_metrics(new, dataset, seed)
+        metrics |= original_metrics(new, dataset, seed, new_answers(dropped))
     if len(scored):
         metrics |= prefixed("all_", point_metrics(scored))
     return prefixed("test_", metrics)

@@ -4,12 +4,10 @@ Whoever corrects a model's worst errors, or drops them as ungradable, raises its
 not the corrections are right. So the score on the original labels always stands beside it.
 """
 
-from collections.abc import Sequence
-
 import pandas as pd
 
 from glaucolab._core.words import counted
-from glaucolab.data.dataset import Dataset, Sample
+from glaucolab.data.dataset import Dataset
 from glaucolab.evaluation.metrics import summarize
 
 ORIGINAL = "original_"  # starts the metrics on the labels as they were before a review
@@ -21,13 +19,18 @@ def original_metrics(
     """`original_*` and `changed_labels`, or nothing if no review changed a label.
 
     The index of `predictions` points into `dataset`. `dropped` holds held-out answers for the
-    images that the review dropped.
+    images that the review dropped; without it, `original_lacking` counts those.
     """
     if not dataset.changes:
         return {}
-    labels = _original_labels([dataset.samples[row] for row in predictions.index])
-    rows = pd.concat([predictions.assign(label=labels), dropped])
-    metrics = summarize(rows, seed) | {"images": len(rows)}
+    samples = (dataset.samples[row] for row in predictions.index)
+    labels = [sample.change.original if sample.change else sample.label for sample in samples]
+    rows = pd.concat([predictions.assign(label=labels), dropped]).dropna(subset="label")
+    metrics: dict[str, float] = {"images": len(rows)}
+    if len(rows):
+        metrics |= summarize(rows.astype({"label": int}), seed)
+    if dataset.dropped and dropped is None:
+        metrics["lacking"] = len(dataset.dropped)
     return {ORIGINAL + name: value for name, value in metrics.items()} | {
         "changed_labels": len(dataset.changes)
     }
@@ -40,6 +43,7 @@ def changed_labels(dataset: Dataset) -> list[str]:
     kinds = {
         "to glaucoma": sum(not c.is_dropped and c.original == 0 for c in changes),
         "to normal": sum(not c.is_dropped and c.original == 1 for c in changes),
+        "that had none": sum(c.original is None for c in changes),
         "dropped as ungradable": sum(c.is_dropped for c in changes),
         "not graded blind": sum(not c.is_blind for c in changes),
     }
@@ -48,7 +52,3 @@ def changed_labels(dataset: Dataset) -> list[str]:
         f"A review changed {counted(len(changes), 'label')} in {dataset.name} ({counts}). That "
         "can flatter the scores, so report those on the original labels too."
     ]
-
-
-def _original_labels(samples: Sequence[Sample]) -> list[int | None]:
-    return [sample.change.original if sample.change else sample.label for sample in samples]

@@ -89,7 +89,13 @@ class Hider:
         """The photograph with these regions painted over, and no line at their edges."""
         masks = [np.zeros_like(self._lit), *map(self._mask, regions)]
         share = self._enlarged(_blurred(np.any(masks, axis=0), 1.5) * self._lit)
-        return cv2.blendLinear(self._painted, self._rgb, share, 1 - share)
+        left, top, width, height = cv2.boundingRect((share > 0).view(np.uint8))
+        box, hidden = np.s_[top : top + height, left : left + width], self._rgb.copy()
+        if width:
+            hidden[box] = cv2.blendLinear(
+                self._painted[box], self._rgb[box], share[box], 1 - share[box]
+            )
+        return hidden
 
     def _plain(
         self, tissue: np.ndarray, drawn: Outline, centre: np.ndarray, eye: str | None
@@ -113,7 +119,9 @@ class Hider:
     def _mask(self, region: Region) -> np.ndarray:
         (near, far), (start, end) = region.radii, region.hours
         in_ring = (near <= self._distance) & (self._distance < far)
-        return self._lit & in_ring & ((self._hour - start) % 12 < end - start)
+        mask = self._lit & in_ring
+        mask[mask] = (self._hour[mask] - start) % 12 < end - start
+        return mask
 
     def _enlarged(self, sketch: np.ndarray) -> np.ndarray:
         return cv2.resize(sketch, self._rgb.shape[1::-1], interpolation=cv2.INTER_LINEAR)

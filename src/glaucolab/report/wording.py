@@ -53,19 +53,22 @@ def conclusions(table: Table) -> list[str]:
             f"Difference in cross-validated AUC, {first.short_id} minus "
             f"{table.entries[1].short_id}: {_tested(gap)}."
         )
-    sentences += _before_review(first.metrics, "")
+    sentences += before_review(first.metrics)
     if "test_auc" in first.metrics:
         sentences.append(f"On its test set, its AUC is {with_interval(first.metrics, 'test_auc')}.")
-    sentences += _before_review(first.metrics, "test_")
+    sentences += before_review(first.metrics, "test_", "its test set's")
     return sentences + [_gain(gain) for gain in table.gains if gain.both is table.gains[0].both]
 
 
-def _before_review(metrics: Mapping[str, float], prefix: str) -> list[str]:
+def before_review(metrics: Mapping[str, float], prefix: str = "", whose: str = "the") -> list[str]:
+    """A sentence on a model's AUC on the original labels, if a review changed any."""
     if not (auc := with_interval(metrics, f"{prefix}original_auc")):
         return []
     changed = counted(int(metrics[f"{prefix}changed_labels"]), "change")
-    whose = "its test set's" if prefix else "the"
-    return [f"On {whose} original labels, without the review's {changed}, its AUC is {auc}."]
+    sentences = [f"On {whose} original labels, without the review's {changed}, its AUC is {auc}."]
+    if lacking := int(metrics.get(f"{prefix}original_lacking", 0)):
+        sentences.append(f"That still leaves out {counted(lacking, 'image')} dropped in review.")
+    return sentences
 
 
 def _gain(gain: Gain) -> str:

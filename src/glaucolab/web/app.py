@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -21,8 +22,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from glaucolab import __version__
+from glaucolab._core.cache import content_digest
 from glaucolab._core.errors import UserError, describe_error
-from glaucolab._core.words import counted
+from glaucolab._core.words import counted, some
 from glaucolab.data.images import UnreadableImage, decode_image
 from glaucolab.data.labels.corrections import WORDS
 from glaucolab.evaluation.evidence import evidence_for
@@ -49,7 +51,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.tests["known"] = pd.notna
-_TEMPLATES.filters |= {"percent": wording.percent, "flag": wording.flag, "counted": counted}
+_TEMPLATES.filters |= {f.__name__: f for f in (wording.percent, wording.flag, counted, some)}
 _TEMPLATES.globals |= {"version": __version__, "views": views, "wording": wording, "WORDS": WORDS}
 _TEMPLATES.globals |= {"LONGEST_REMARK": LONGEST_REMARK, "LARGEST_PHOTOGRAPH": LARGEST_PHOTOGRAPH}
 
@@ -83,6 +85,11 @@ def _posted(path: str, handle: Callable[[Request, bytes], Response], limit: int)
 
     limited = Middleware(RequestBodyLimitMiddleware, limit)
     return Route(path, endpoint, methods=["POST"], middleware=[limited])
+
+
+def _form(body: bytes) -> dict[str, str]:
+    """A field that was not sent is empty."""
+    return defaultdict(str, parse_qsl(body.decode(errors="replace")))
 
 
 class Pages:
@@ -129,7 +136,8 @@ class Pages:
         context: dict[str, Any] = {"stage": None, "evidence": None, "fault": ""}
         try:
             rgb = self._pixels(row)
-            if view.shows_answers and not review.table["status"][row]:
+            status = review.table["status"][row]  # A file that was missing may be back.
+            if wording.is_unseen(status) or (view.shows_answers and not status):
                 review.fill([row])
             context |= self._look(rgb, seen := examine(rgb), view.shows_answers)
             if view.shows_answers and "evidence" in request.query_params:
@@ -152,6 +160,7 @@ class Pages:
             view=view,
             card=self._cards(pd.Index([row]), view)[0],
             is_blind=review.is_blind(row),
+            digest=review.digest(row),
             others=self._cards(others[:OTHERS_SHOWN], aside),
             aside=aside,
             other_count=len(others),
@@ -183,12 +192,15 @@ class Pages:
 
     def grade(self, request: Request, body: bytes) -> Response:
         review, row, view = self._review, self._row(request), View.of(request.query_params)
-        form = dict(parse_qsl(body.decode(errors="replace")))
-        remark, order = form.get("remark", ""), view.onward.rows(review)
+        form, order = _form(body), view.onward.rows(review)
+        if form["blind"] == "no":  # The page may be from before a restart.
+            review.shown.add(row)
         try:
-            saved = review.grade(row, form.get("grade", ""), remark, form.get("replaces", "")).id
+            saved = review.grade(
+                row, form["grade"], form["remark"], form["replaces"], form["digest"]
+            ).id
         except UserError as error:  # The page comes back with the remark, so that it is not lost.
-            return self.eye(request, str(error), remark)
+            return self.eye(request, str(error), form["remark"])
         if view.is_queue:
             finished = view.onward.url("/verdicts", saved=saved, finished=1)
             return self._to_next(view.onward, row, saved=saved) or RedirectResponse(finished, 303)
@@ -196,8 +208,7 @@ class Pages:
         return self._to_eye(view, next(iter(later), row), saved=saved)
 
     def undo(self, request: Request, body: bytes) -> Response:
-        row, form = self._row(request), dict(parse_qsl(body.decode(errors="replace")))
-        self._review.undo(row, form.get("verdict", ""))
+        self._review.undo(row := self._row(request), _form(body)["verdict"])
         return self._to_eye(View.of(request.query_params), row)
 
     def verdicts(self, request: Request) -> Response:
@@ -206,6 +217,7 @@ class Pages:
             "verdicts.html",
             view=View.of(request.query_params).blind,
             verdicts=[(review.eyes[row], v) for row, v in reversed(review.verdicts().items())],
+            unused=review.unused_verdicts(),
             damaged={
                 path: count for path, own in review.logs.items() if (count := own.read().damaged)
             },
@@ -223,11 +235,12 @@ class Pages:
         return self._page("score.html", stage=None)
 
     def dropped(self, request: Request, file: bytes) -> Response:
-        """The photograph goes back inside the page, and nothing of it is left here."""
+        """The photograph goes back inside the page, and only its hash stays, in memory."""
         try:
             rgb = decode_image(file)
         except UnreadableImage as error:
             raise UserError(f"It cannot be scored: {error}.") from None
+        self._review.dropped_files.add(content_digest(file))
         score, basis = self._review.material.answerer.scorer(None)
         seen, is_asked = examine(rgb), "evidence" in request.query_params
         return self._page(

@@ -67,8 +67,9 @@ def read_corrected(table: FactTable, matched: Matched) -> Corrected:
             after, before = (
                 _label(cells[row], sheet, row) for cells in (after_cells, before_cells)
             )
-            if before is not None and after != before:
-                changes[path] = Change(before, after is None, plain(blind[row]) == "yes")
+            is_blind = plain(blind[row]) == "yes"
+            if after != before and not (before is None and is_blind):
+                changes[path] = Change(before, after is None, is_blind)
             if (label := before if after is None else after) is not None:
                 labels[path] = label
             else:

@@ -16,7 +16,7 @@ from glaucolab.report.paper import (
     with_count,
 )
 from glaucolab.report.scored import Scored
-from glaucolab.report.wording import estimate
+from glaucolab.report.wording import before_review, estimate
 
 _CHANNELS = {"rgb": "all three colour channels", "gray": "the grey levels"}
 _WITHOUT_FRAME = (".DiscMeasurements", ".Pretrained")  # They go by the photograph's outline.
@@ -171,6 +171,7 @@ def _validation(made: Development, result: Scored) -> Iterator[str]:
         "The final model was fitted in the same way to all the images, and calls glaucoma at a "
         f"probability of {result.metrics['threshold']:.3f} or more."
     )
+    yield from before_review(result.metrics)
     if had_masks(result.metrics):
         found = estimate(Estimate.of(result.metrics, f"{FOUND_DISC}auc"))
         yield f"With the disc found automatically, as in new images, the AUC was {found}."
@@ -228,6 +229,7 @@ def _outside(paper: Paper) -> Iterator[str]:
             f"In {result.data}, the analysis covered {counted(len(result.answers), 'image')} "
             f"({result.answers['label'].sum():,} with glaucoma){rest}."
         )
+        yield from before_review(result.metrics, whose="that set's")
         if not result.account:
             yield "Any files of that set that were excluded before scoring were not recorded."
 

@@ -14,8 +14,7 @@ from glaucolab.auditing.groups import find_groups
 from glaucolab.data.dataset import Dataset
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
-from glaucolab.evaluation.external import external_metrics, report_overlap
-from glaucolab.evaluation.metrics import answered
+from glaucolab.evaluation.external import external_metrics, new_answers, report_overlap
 from glaucolab.evaluation.nested import labelled
 from glaucolab.report.plots import performance_plots
 from glaucolab.tracking.runs.owner import this_user
@@ -47,8 +46,9 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
     dataset = test_part or whole
     announce(dataset)
     check_subgroups(dataset)
-    groups = find_groups(dataset.samples).groups
-    overlap = find_overlap(dataset, groups, found.run, model)
+    every = dataset.with_dropped
+    groups = find_groups(every.samples).groups
+    overlap = find_overlap(every, groups, found.run, model)
     overlaps = overlap.is_shared
     report_overlap(dataset, overlaps)
     if overlaps.all():
@@ -60,11 +60,11 @@ def evaluate(source: DataSource, model_uri: str) -> tuple[str, dict[str, float]]
     tags = {Tag.MODEL: found.name, Tag.DATA: dataset.name, Tag.OPTIMISTIC: overlap.learnt > 0}
     # The run is opened first, so that no scoring is lost to a store that will not take it.
     with record_beside(found, name, Kind.EVALUATION, tags) as record:
-        samples = dataset.samples
+        samples = every.samples
         answers = score_files(model, [s.path for s in samples], [s.covariates for s in samples])
-        for sample in dataset.samples:
+        for sample in samples:
             sample.content()  # Stops if a file has changed since it was hashed.
-        table = labelled(dataset, groups).join(answers).assign(overlaps=overlaps.astype(int))
+        table = labelled(every, groups).join(answers).assign(overlaps=overlaps.astype(int))
         metrics, files = _findings(table, dataset, name)
         params = {
             Param.MODEL: found.name,
@@ -110,7 +110,7 @@ def record_beside(
 def _findings(
     table: pd.DataFrame, dataset: Dataset, name: str
 ) -> tuple[dict[str, float], dict[str, str | bytes]]:
-    new = answered(table[table["overlaps"] == 0])
+    new = new_answers(table[: len(dataset)])
     if new.empty:
         raise UserError(
             f"Every image in {dataset.name} is left out or could not be scored. "

@@ -102,15 +102,21 @@ class HeldOutAnswers:
                 return self._final().scorer(eye)[0], FINAL.format(why=describe_error(error))
 
     def _held_out(self, eye: Eye) -> tuple[Scorer, str]:
-        dataset, recorded = self._validation().dataset, self._predictions.loc[eye.name]
+        validation, recorded = self._validation(), self._predictions.loc[eye.name]
+        dataset, fold = validation.dataset, int(recorded["fold"])
         if dataset.names != self._predictions.index.tolist():
             raise UserError("The data set no longer holds the run's images.")
-        model = self._fold_model(fold := int(recorded["fold"]))
+        # The probability alone proves nothing: near 0 or 1, a model that learnt the image agrees.
+        tests = {row: n for n, own in enumerate(validation.plan.folds) for row in own.test}
+        now = [[label, tests.get(row)] for row, label in enumerate(dataset.labels)]
+        if now != self._predictions[["label", "fold"]].to_numpy().tolist():
+            raise UserError("The labels or the folds have changed since the run.")
+        model = self._fold_model(fold)
         sample = dataset.samples[dataset.names.index(eye.name)]
-        now = guesses_for(model, [sample])["probability"][0]
-        if abs(now - recorded["probability"]) > SAME:
+        again = guesses_for(model, [sample])["probability"][0]
+        if abs(again - recorded["probability"]) > SAME:
             raise UserError(
-                f"Fitted again, its fold's model gives {now:.4f}, not "
+                f"Fitted again, its fold's model gives {again:.4f}, not "
                 f"{recorded['probability']:.4f}: the data or the code has changed since the run."
             )
         return (

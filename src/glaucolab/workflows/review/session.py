@@ -71,13 +71,16 @@ class Review:
         A row for each eye: `name`, `label`, `patient`, `status` (empty until it has been looked
         at), `NUMBERS` and `error`. It is replaced and never changed, so a reader needs no lock.
     shown
-        The rows whose answers a page has shown, and which can no longer be graded blind.
+        The rows whose answers a page has shown.
+    dropped_files
+        The hashes of the photographs that were dropped on a page, and so had an answer shown.
     """
 
     def __init__(self, material: Material, grader: str, verdicts: Path | None = None) -> None:
         self.material, self.eyes, self.grader = material, material.eyes, grader
         self.rows = {eye.key: row for row, eye in enumerate(self.eyes)}
         self.shown: set[int] = set()
+        self.dropped_files: set[str] = set()
         self.failure = ""  # why the scoring behind the pages has stopped, if it has
         folders = {eye.folder: verdicts or eye.folder / LOG_NAME for eye in self.eyes}
         self.logs = {path: VerdictLog(path) for path in folders.values()}
@@ -168,7 +171,7 @@ class Review:
         for folder, own in self._log_of.items():
             for (name, digest), verdict in own.read().standing.items():
                 row = self._named.get((folder, name))
-                if row is not None and self._digest(row) == digest:
+                if row is not None and self.digest(row) == digest:
                     found[row] = verdict
         return dict(sorted(found.items(), key=lambda item: item[1].time))
 
@@ -177,18 +180,30 @@ class Review:
         return [obstacle for own in self.logs.values() if (obstacle := own.obstacle())]
 
     def is_blind(self, row: int) -> bool:
-        """Whether, for all that this review and the log can tell, the grader has seen no answer."""
-        eye = self.eyes[row]
-        was_seen = (self.grader, eye.own_name) in self._log_of[eye.folder].read().unblinded
-        return not (was_seen or row in self.shown)
+        """Whether, for all that this review and the log can tell, the grader has seen no answer.
 
-    def grade(self, row: int, grade: str, remark: str = "", replaces: str = "") -> Verdict:
-        """Save a verdict. `replaces` is the id of the one that the page showed, if any."""
-        eye = self.eyes[row]
+        One for another image of the patient counts too: it is often of the same eye.
+        """
+        return not any(map(self._was_answer_seen, [row, *self.others_of(row)]))
+
+    def grade(
+        self, row: int, grade: str, remark: str = "", replaces: str = "", digest: str = ""
+    ) -> Verdict:
+        """Save a verdict.
+
+        `replaces` is the id of the verdict that the page showed, and `digest` the hash of its
+        image. A page may be older than this review, and of another folder with the same names.
+        """
+        eye, found = self.eyes[row], content_digest(self.content(row))
+        if digest and digest != found:
+            raise UserError(
+                "Not saved: your page was from an earlier review, and showed another photograph "
+                "of this name. Look at this one, and grade it again."
+            )
         verdict = Verdict(
             grader=self.grader,
             image=eye.own_name,
-            digest=content_digest(self.content(row)),
+            digest=found,
             grade=grade,
             label="" if eye.label is None else WORDS[eye.label],
             blind=self.is_blind(row),
@@ -205,18 +220,36 @@ class Review:
         """The labels with the standing verdicts in them, as a CSV for `data.labels`."""
         if isinstance(roster := self.material.roster, str):
             raise UserError(f"No corrected sheet can be made. {roster}")
-        graded = {}
-        for row, verdict in self.verdicts().items():
-            with suppress(Unavailable):
-                self.content(row)
-                graded[self.eyes[row].path] = verdict
-        return roster.corrected_sheet(graded)
+        return roster.corrected_sheet(self._verdicts_by_file())
 
-    def _digest(self, row: int) -> str | None:
+    def unused_verdicts(self) -> list[Verdict]:
+        """Those in the logs that the corrected sheet leaves out, as their files are not at hand."""
+        used = {verdict.id for verdict in self._verdicts_by_file().values()}
+        standing = (v for own in self.logs.values() for v in own.read().standing.values())
+        return [verdict for verdict in standing if verdict.id not in used]
+
+    def digest(self, row: int) -> str | None:
+        """The hash of the image under review, unless its file could never be read."""
         if (path := self.eyes[row].path) not in self._digests:
             with suppress(Unavailable):
                 self.content(row)
         return self._digests.get(path)
+
+    def _verdicts_by_file(self) -> dict[Path, Verdict]:
+        found = {}
+        for row, verdict in self.verdicts().items():
+            with suppress(Unavailable):
+                self.content(row)
+                found[self.eyes[row].path] = verdict
+        return found
+
+    def _was_answer_seen(self, row: int) -> bool:
+        eye = self.eyes[row]
+        return (
+            row in self.shown
+            or (self.grader, eye.own_name) in self._log_of[eye.folder].read().unblinded
+            or bool(self.dropped_files and self.digest(row) in self.dropped_files)
+        )
 
     def _patients(self) -> pd.DataFrame:
         roster = self.material.roster

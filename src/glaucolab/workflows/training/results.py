@@ -20,13 +20,14 @@ from glaucolab.evaluation.external import (
     answers_for,
     external_metrics,
     guesses_for,
+    new_answers,
     patient_metrics,
     patient_predictions,
     prefixed,
 )
 from glaucolab.evaluation.folds import FINAL
 from glaucolab.evaluation.importance import feature_importance, with_covariates
-from glaucolab.evaluation.metrics import FOUND_DISC, answered, point_metrics, summarize
+from glaucolab.evaluation.metrics import FOUND_DISC, point_metrics, summarize
 from glaucolab.evaluation.nested import Result, labelled
 from glaucolab.evaluation.relabelling import original_metrics
 from glaucolab.model.storage.runtime.answers import FAR, INCOMPLETE
@@ -45,7 +46,8 @@ log = logging.getLogger(__name__)
 
 def outside_files(table: pd.DataFrame, dataset: Dataset, seed: int) -> dict[str, str]:
     """What a run keeps of a model's answers for an outside set."""
-    new = answered(table[table["overlaps"] == 0])
+    table = table[: len(dataset)]  # less the images that a review dropped
+    new = new_answers(table)
     tables = {
         Artifact.TEST_PREDICTIONS: table,
         Artifact.TEST_PATIENT_PREDICTIONS: patient_predictions(new, dataset),
@@ -126,7 +128,7 @@ class RunResults:
         dataset, protocol, kept = self.data.dataset, self.data.protocol, self.result.predictions
         if not dataset.dropped:
             return None
-        every = [*dataset.samples, *dataset.dropped]
+        every = dataset.with_dropped.samples
         links = find_groups(every).groups if protocol.grouped else np.arange(len(every))
         known, own = np.split(links, [len(dataset)])
         rows = kept[["group", "fold"]].groupby(known).first().reindex(own).reset_index(drop=True)
@@ -172,13 +174,14 @@ class RunResults:
         return with_covariates(table, terms, [c.name for c in covariates.covariates])
 
     def _external(self, external: ExternalSet) -> pd.DataFrame:
-        calls = answers_for(self.result.model, external.dataset.samples)
+        every = external.dataset.with_dropped
+        calls = answers_for(self.result.model, every.samples)
         if count := calls["probability"].isna().sum():
             log.info("No answer is given for %s of the test set.", counted(count, "image"))
         for flag in (INCOMPLETE, FAR) if self.planned.covariates else ():
             if count := (calls["status"] == flag).sum():
                 log.info("Flagged, for %s of the test set: %s.", counted(count, "image"), flag)
-        known = labelled(external.dataset, external.groups)
+        known = labelled(every, external.groups)
         return known.join(calls).assign(overlaps=external.overlaps.astype(int))
 
     def _facts(self) -> dict[str, object]:

@@ -45,6 +45,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ExternalSet:
+    """`groups` and `overlaps` are those of `dataset.with_dropped`."""
+
     dataset: Dataset
     groups: np.ndarray
     overlaps: np.ndarray  # which images share a file, an eye or a patient with training
@@ -75,7 +77,8 @@ class SplitData:
             )
         counts, external = {Param.KNOWN: len(names)}, self.external
         if external:
-            is_known = known_samples(external.dataset.samples, external.groups, known_images())
+            every = external.dataset.with_dropped
+            is_known = known_samples(every.samples, external.groups, known_images())
             counts[Param.TEST_KNOWN] = int(is_known.sum())
             report_overlap(external.dataset, is_known, "the ready model's training images")
             external = replace(external, overlaps=external.overlaps | is_known)
@@ -118,7 +121,7 @@ class SplitData:
         links = self.external and [self.external.groups.tolist(), self.external.overlaps.tolist()]
         values = [[dict(s.covariates) for s in d.samples] for d in sets]
         clinical = [self.covariates.covariates, values] if self.covariates else []
-        changes = [(s.digest, s.change) for d in sets for s in (*d.samples, *d.dropped) if s.change]
+        changes = [(s.digest, s.change) for d in sets for s in d.with_dropped.samples if s.change]
         return digest(self.comparable, patients.tolist(), facts, links, *clinical, *changes)
 
     @property
@@ -229,9 +232,10 @@ def _load(source: DataSource) -> tuple[Dataset, ExternalSet | None]:
         return dataset, None
     announce(test)
     check_subgroups(test)
-    overlaps = overlapping(dataset.samples, test.samples)
+    every = test.with_dropped.samples
+    overlaps = overlapping(dataset.samples, every)
     report_overlap(test, overlaps)
-    return dataset, ExternalSet(test, find_groups(test.samples).groups, overlaps)
+    return dataset, ExternalSet(test, find_groups(every).groups, overlaps)
 
 
 @cached(LRUCache(4), key=digest)
