@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from glaucolab._core.errors import UserError
 from glaucolab.data.demo import demo_eye
 from glaucolab.data.images import decode_image
 from glaucolab.evaluation.evidence import evidence_for
@@ -73,3 +74,8 @@ def test_a_region_without_which_the_photograph_is_refused_is_no_evidence():
     found = evidence_for(seen, model_of(is_hidden, lambda x: BLURRED if is_hidden(x) else "ok"))
     assert found.unanswered
     assert not found.marked
+
+
+def test_an_image_without_a_disc_has_no_evidence_though_a_fold_gave_it_an_answer():
+    with pytest.raises(UserError, match="none was found in this image"):
+        evidence_for(examine(np.zeros((40, 40, 3), np.uint8)), model_of(lambda rgb: 1))

@@ -12,12 +12,13 @@ import pandas as pd
 
 from glaucolab._core.errors import UserError
 from glaucolab._core.parallel import batches, cores
-from glaucolab.imaging.anatomy.outlines import Outline
+from glaucolab.imaging.anatomy.outlines import Outline, circle_of
 from glaucolab.imaging.examination import PROBLEMS, Examination
 from glaucolab.imaging.hiding import Hider, Region
 from glaucolab.model.storage.runtime.correction import to_log_odds
 
 LARGEST = 2400  # pixels a side; a larger photograph is explained at this size
+SMALLEST_DISC = 0.01  # of the longer side; the work grows with the square of its inverse
 MARKED = 1 / 3  # of the largest effect; regions with this much, in its direction, are marked
 
 Scorer = Callable[[Sequence[bytes]], pd.DataFrame]  # gives `probability` and `status` for each file
@@ -70,8 +71,15 @@ def evidence_for(seen: Examination, score: Scorer) -> Evidence:
     Returns
     -------
     Evidence
+
+    Raises
+    ------
+    UserError
+        If the photograph shows no disc, or the model gives it no answer.
     """
     rgb, outline = seen.photograph, seen.anatomy.outline
+    if not seen.disc or circle_of(outline.disc).radius < SMALLEST_DISC * max(rgb.shape):
+        raise UserError("The regions lie around the optic disc, and none was found in this image.")
     if (scale := LARGEST / max(rgb.shape)) < 1:
         rgb = cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         outline = Outline(outline.disc * scale, outline.cup * scale)

@@ -154,7 +154,9 @@ def metrics_table(metrics: Mapping[str, float], views: Mapping[str, str]) -> str
 def _coverage(metrics: Mapping[str, float], prefix: str) -> str:
     """Figures by patient, and on the original labels, may cover other images than the rest."""
     is_counted = prefix.endswith(("patient_", ORIGINAL)) and f"{prefix}images" in metrics
-    return f" ({metrics[f'{prefix}images']:.0f} images)" if is_counted else ""
+    lacking = metrics.get(f"{prefix}lacking")
+    note = f", without {lacking:.0f} dropped" if lacking else ""
+    return f" ({metrics[f'{prefix}images']:.0f} images{note})" if is_counted else ""
 
 
 def _warnings(training: Training) -> list[str]:

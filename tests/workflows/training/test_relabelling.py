@@ -7,11 +7,13 @@ import pytest
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 
+import glaucolab
 from glaucolab.data.demo import demo_eye
 from glaucolab.data.loading import load_data
 from glaucolab.data.source import DataSource
 from glaucolab.evaluation.nested import Validation, labelled
 from glaucolab.evaluation.relabelling import changed_labels, original_metrics
+from glaucolab.report.card import metrics_table
 from glaucolab.report.wording import before_review
 from glaucolab.tracking.schema import Artifact
 from glaucolab.workflows.models.evaluating import evaluate
@@ -49,6 +51,9 @@ def test_flipping_the_worst_errors_is_told_with_the_original_score(lab, tmp_path
         assert "A review changed 4 labels in clinic" in text
         assert "original labels" in text
         assert f"{original:.3f}" in text
+    glaucolab.write_report(tmp_path / "paper", run.info.run_id)
+    methods = " ".join((tmp_path / "paper/report.md").read_text().split())
+    assert f"without the review's 4 changes, its AUC is {original:.3f}" in methods
 
 
 def test_a_dropped_image_counts_and_is_scored_by_a_fold(lab, tmp_path, monkeypatch, caplog):
@@ -115,4 +120,5 @@ def test_first_labels_that_were_not_blind_are_counted_and_kept_out_of_the_origin
     metrics = original_metrics(table, dataset, 0)
     assert metrics["original_images"] == 3
     assert "still leaves out 1 image" in before_review(metrics)[1]
+    assert "(3 images, without 1 dropped)" in metrics_table(metrics, {"original_": "Before"})
     assert original_metrics(table[3:], dataset, 0)["original_images"] == 0
