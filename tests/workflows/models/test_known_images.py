@@ -36,6 +36,13 @@ def fingerprints_of(files, out):
     return out
 
 
+@pytest.fixture(autouse=True)
+def _forget_fingerprints():
+    """Those of one test must not be remembered for the next."""
+    yield
+    known_images.cache_clear()
+
+
 @pytest.fixture
 def teach(monkeypatch, tmp_path):
     """Has the installed network know these files. GLCM stands in for a descriptor that uses it."""
@@ -45,8 +52,7 @@ def teach(monkeypatch, tmp_path):
         known_images.cache_clear()
 
     monkeypatch.setattr(Glcm, "uses_ready_model", True)
-    yield teach
-    known_images.cache_clear()
+    return teach
 
 
 @pytest.fixture(scope="module")
