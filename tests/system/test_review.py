@@ -69,6 +69,7 @@ def tab(browser):
 
 
 def go(tab, key):
+    tab.wait_for_load_state()  # A key that comes before the page's script is lost.
     with tab.expect_navigation():
         tab.keyboard.press(key)
 
