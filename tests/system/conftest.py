@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 
 from .lab import Lab
+from .processes import program, unavailable
+from .test_ui import OFFLINE
 
 
 def pytest_collection_modifyitems(items):
@@ -57,3 +59,15 @@ def promoted(tmp_path_factory, images, empty_store):
         lab.sweep("descriptor=lbp,glcm", "classifier=logistic,svm").succeeds()
         lab.glaucolab("promote", "best", "--force").succeeds()  # So few images prove nothing.
         yield lab
+
+
+@pytest.fixture(scope="module")
+def browser():
+    try:
+        from playwright.sync_api import sync_playwright
+    except ImportError:
+        unavailable("playwright is not installed")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program("chromium"), args=OFFLINE)
+        yield browser
+        browser.close()

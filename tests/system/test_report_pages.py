@@ -12,8 +12,7 @@ from PIL import Image
 from glaucolab.data.demo import write_demo
 
 from .lab import Lab
-from .processes import program, unavailable
-from .test_ui import OFFLINE
+from .processes import program
 
 LONG_NAME = "the_other_hospital_" * 4
 # What lies beyond the window's edge, or behind a scroll bar of its own.
@@ -39,15 +38,8 @@ def made(tmp_path_factory, images, empty_store):
 
 
 @pytest.fixture(scope="module")
-def tab():
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        unavailable("playwright is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program("chromium"), args=OFFLINE)
-        yield browser.new_page()
-        browser.close()
+def tab(browser):
+    return browser.new_page()
 
 
 def show(tab, path, width=1200):

@@ -12,9 +12,8 @@ import pytest
 
 from glaucolab.workflows.review.verdicts import LOG_NAME
 
-from .processes import PATIENCE, answers, free_port, program, unavailable
+from .processes import PATIENCE, answers, free_port, program
 from .test_report_pages import HIDDEN
-from .test_ui import OFFLINE
 
 # A drawing may reach beyond its own edge, where it is cut off.
 OUT_OF_SIGHT = HIDDEN.replace("'body *'", "'body *:not(svg *, .name *)'")
@@ -39,19 +38,6 @@ def url(promoted, photos):
     process, url = start(promoted, f"data.path={photos}", "--grader", "Dr Okafor")
     yield url
     assert "Traceback" not in process.send(signal.SIGINT).succeeds().err
-
-
-@pytest.fixture(scope="module")
-def browser():
-    try:
-        from playwright.sync_api import sync_playwright
-    except ImportError:
-        unavailable("playwright is not installed")
-    with sync_playwright() as playwright:
-        yield (
-            browser := playwright.chromium.launch(executable_path=program("chromium"), args=OFFLINE)
-        )
-        browser.close()
 
 
 @pytest.fixture
